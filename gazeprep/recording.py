@@ -46,8 +46,8 @@ class Recording:
     area_hits
         The vendor's own area tests: a row for each area that a fixation hit. `fixation` is its row in
         `fixations`; the times are those of the first and last sample marked as a hit.
-    area_names
-        Every area that the vendor tested, hit or not.
+    area_names, area_stimuli
+        Every area that the vendor tested, hit or not, and the stimuli that have such areas.
     trial_variables
         For a table that is already cut into trials: `trial` and its other per-trial columns, as text.
     eye
@@ -74,6 +74,7 @@ class Recording:
         default_factory=_no_rows("fixation", "start_ms", "end_ms", "stimulus", "area")
     )
     area_names: tuple[str, ...] = ()
+    area_stimuli: tuple[str, ...] = ()
     trial_variables: pd.DataFrame | None = None
     screen: Screen | None = None
     tracker_px_per_deg: float | None = None
