@@ -1,0 +1,88 @@
+"""Exclusion rules. They flag trials and participants with every reason, and delete nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from gazeprep.errors import InputError, nearest
+from gazeprep.settings.features import FeatureSettings
+
+SEPARATOR = "; "
+
+
+def flag_trials(trials: pd.DataFrame, settings: FeatureSettings, *, censoring: bool = False) -> pd.DataFrame:
+    """Add `excluded` and extend `exclusion_reason`, which holds what cutting and joining found.
+
+    With `censoring`, a trial without a response stays in, for a model that knows the deadline.
+    """
+    limits = settings.exclusions
+    rules = _limit_rules(trials, limits.trial_min, limits.trial_max, "trials")
+    if limits.max_edge_blank_ms is not None:
+        longest = np.fmax(trials["latency_ms"], trials["end_blank_ms"])
+        rules["long blank at an edge"] = longest > limits.max_edge_blank_ms
+    if settings.exclude == "paper":
+        sound = trials["exclusion_reason"] == ""
+        responded = trials["choice"].notna()
+        log_rt = np.log(trials["rt_ms"].where(sound & (trials["rt_ms"] > 0)))
+        own = log_rt.groupby(trials["participant"])
+        has_choices = responded.groupby(trials["participant"]).transform("any")
+        rules = {
+            "no gaze": trials["n_dwells"] == 0,
+            "no response": sound & has_choices & ~responded & (not censoring),
+            "fast RT": trials["rt_ms"] < limits.min_rt_ms,
+            "slow RT": log_rt > own.transform("mean") + limits.max_log_rt_sd * own.transform("std"),
+        } | rules
+    return _with_reasons(trials, rules)
+
+
+def summarise_participants(
+    trials: pd.DataFrame, measures: Sequence[str], settings: FeatureSettings
+) -> pd.DataFrame:
+    """A row per participant: trial counts, the mean of each measure over the included trials, and flags."""
+    included = ~trials["excluded"]
+    counts = included.groupby(trials["participant"], sort=False).agg(n_trials="size", n_included="sum")
+    means = trials.loc[included, ["participant", *measures]].groupby("participant").mean()
+    participants = counts.join(means).reset_index().assign(exclusion_reason="")
+    limits = settings.exclusions
+    rules = _limit_rules(participants, limits.participant_min, limits.participant_max, "participants")
+    if settings.exclude == "paper":
+        rules = {
+            f"fewer than {limits.min_trials} trials": participants["n_included"] < limits.min_trials,
+            f"fewer than {limits.min_dwells_per_trial:g} dwells a trial": participants["n_dwells"]
+            < limits.min_dwells_per_trial,
+        } | rules
+    return _with_reasons(participants, rules)
+
+
+def _limit_rules(
+    table: pd.DataFrame, lowest: Mapping[str, float], highest: Mapping[str, float], name: str
+) -> dict[str, pd.Series]:
+    numeric = table.select_dtypes("number").columns if lowest or highest else []
+    for column in (*lowest, *highest):
+        if column not in numeric:
+            raise InputError(
+                f"[exclusions] limits `{column}`, which is not a column of numbers in `{name}`. "
+                f"Did you mean `{nearest(column, numeric)}`?"
+            )
+        if table[column].isna().all():
+            raise InputError(
+                f"[exclusions] limits `{column}`, which these files do not give, so the rule would exclude "
+                "nothing. Remove it, or give what the measure needs (see docs/quality.md)."
+            )
+    return {f"{column} under {limit:g}": table[column] < limit for column, limit in lowest.items()} | {
+        f"{column} over {limit:g}": table[column] > limit for column, limit in highest.items()
+    }
+
+
+def _with_reasons(table: pd.DataFrame, rules: Mapping[str, pd.Series]) -> pd.DataFrame:
+    reasons = table["exclusion_reason"].to_numpy(object, copy=True)
+    for reason, applies in rules.items():
+        for row in np.flatnonzero(applies):
+            reasons[row] = f"{reasons[row]}{SEPARATOR}{reason}".removeprefix(SEPARATOR)
+    flags = pd.DataFrame({"excluded": reasons != "", "exclusion_reason": reasons}, index=table.index)
+    return pd.concat(
+        [table.drop(columns="exclusion_reason"), flags.astype({"exclusion_reason": str})], axis=1
+    )

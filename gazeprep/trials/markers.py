@@ -1,0 +1,98 @@
+"""Which messages mark a trial's start, onset, response and end."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gazeprep.errors import InputError, listing
+from gazeprep.recording import Recording
+from gazeprep.settings.trials import TrialSettings
+
+# These come before the fixation cross in many experiments, so they say nothing of the stimulus onset.
+BOOKKEEPING = {
+    r"^TRIALID\b": r"^TRIAL_RESULT\b",
+    r"^start_trial\b": r"^stop_trial\b",
+    r"(?i)^trial[_ ]start\b": r"(?i)^trial[_ ](?:end|stop)\b",
+}
+STIMULUS_START = r"^\w*StimulusStart\b"
+_USUAL_ENDS = {
+    **BOOKKEEPING,
+    STIMULUS_START: r"^\w*StimulusEnd\b",
+    r"^(?:Image|Movie)Start\b": r"^(?:Image|Movie)End\b",
+}
+_USUAL_ONSETS = (r"(?i)^stim(?:ulus|uli)?[_ ]?on(?:set)?\b", r"(?i)^display[_ ]on(?:set)?$", r"^SYNCTIME$")
+_USUAL_RESPONSES = (r"(?i)^response(?:[ :=]+(?:left|right|\d+|\w))?$", r"^ENDBUTTON\b")
+_FROM_THE_TRACKER = re.compile(
+    r"!(?!V TRIAL |V TRIAL_[^V])|[A-Z]+_COORDS|RECCFG|ELCL|THRESHOLDS|VALIDATE|DRIFTCORRECT|CAMERA_|PUPIL_DATA|"
+    r"RETRACE_|FRAMERATE|TRIAL_VAR|var "
+)
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Markers:
+    """The patterns in force for one recording. None: it has no such message."""
+
+    start: str
+    onset: str | None
+    response: str | None
+    end: str | None
+
+
+def message_pattern(text: str) -> str:
+    """A message with its numbers written as N."""
+    return _NUMBER.sub("N", text.partition("\n")[0])[:60]
+
+
+def message_patterns(messages: pd.DataFrame) -> Counter[str]:
+    """Count the kinds of message that the experiment sent, leaving out the tracker's own and variables."""
+    texts = messages["text"].tolist()
+    return Counter(message_pattern(text) for text in texts if not _FROM_THE_TRACKER.match(text))
+
+
+def first_found(patterns: Iterable[str], texts: Iterable[str]) -> str | None:
+    """The first pattern that some text matches; `texts` is read once per pattern."""
+    return next((pattern for pattern in patterns if any(map(re.compile(pattern).search, texts))), None)
+
+
+def choose_markers(recording: Recording, settings: TrialSettings) -> Markers:
+    """Take each pattern from the settings, else from the conventions that the recording follows."""
+    texts = set(recording.messages["text"].tolist())
+    for key in ("trial_start", "trial_onset", "trial_response", "trial_end"):
+        pattern = getattr(settings, key)
+        if pattern and not first_found([pattern], texts):
+            raise no_such_message(recording, f"no message matches the `{key}` pattern '{pattern}'", key)
+    start = settings.trial_start or first_found(_USUAL_ENDS, texts) or settings.trial_onset
+    if start is None:
+        raise no_such_message(recording, "no trial markers, such as TRIALID, were found", "trial_start")
+    start_texts = set(filter(re.compile(start).search, texts))
+    convention = first_found(_USUAL_ENDS, start_texts)
+    usual_ends = [_USUAL_ENDS[convention]] if convention else _USUAL_ENDS.values()
+    usual_onsets = _USUAL_ONSETS if convention in BOOKKEEPING else ()
+    return Markers(
+        start=start,
+        onset=settings.trial_onset or first_found(usual_onsets, texts),
+        response=settings.trial_response or first_found(_USUAL_RESPONSES, texts),
+        end=settings.trial_end or first_found(usual_ends, texts),
+    )
+
+
+def no_such_message(recording: Recording, cause: str, key: str) -> InputError:
+    """An error that shows which messages the recording does hold."""
+    counts = message_patterns(recording.messages)
+    if not counts:
+        return InputError(
+            f"{recording.label}: {cause}. It holds no message from the experiment, so it cannot be cut into "
+            "trials. Make the experiment send messages; `gazeprep convert` writes this file's tables uncut."
+        )
+    shown = listing((f"'{pattern}' ({count})" for pattern, count in counts.most_common()), most=15)
+    flag = f"--{key.replace('_', '-')}" if key.startswith("trial") else f"`{key}`"
+    return InputError(
+        f"{recording.label}: {cause}. Its messages (N is a number) are: {shown}. "
+        f"Set {flag} to a pattern that matches one of them; `gazeprep inspect` suggests some."
+    )
