@@ -1,0 +1,106 @@
+"""The one signature behind which every model's compiled likelihood stands.
+
+A kernel is a plain function, compiled on first use:
+
+    def kernel(parameters, constants, trials, dwells, pointwise, gradient) -> float
+
+It returns the log-likelihood of a block of trials at natural `parameters`, with no prior, and writes each
+trial's term to `pointwise`. Unless `gradient` is empty it also writes the total's gradient there. The model
+decides what `constants` and the rows of `trials` and `dwells` hold. Generic code calls a kernel by its
+address, so neither is compiled again for the other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+
+from maaddm_bridge.parameters import Floats
+
+Kernel = Callable[[Floats, Floats, Floats, Floats, Floats, Floats], float]
+
+_VECTOR, _MATRIX = numba.float64[::1], numba.float64[:, ::1]
+_ARGUMENTS = (_VECTOR, _VECTOR, _MATRIX, _MATRIX, _VECTOR, _VECTOR)
+# Sums may be reordered, but infinities and NaN keep their meaning.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+# For a function that only kernels call and that allocates nothing. With no Python wrapper and no
+# reference counting it compiles in half the time, and passing it an array is free.
+helper = numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+
+
+@cache
+def _compiled(kernel: Kernel) -> Any:
+    return numba.cfunc(numba.float64(*_ARGUMENTS), cache=True, **_OPTIONS)(kernel)
+
+
+@intrinsic
+def call_kernel(
+    typing: Any, address: Any, parameters: Any, constants: Any, trials: Any, dwells: Any, terms: Any, slope: Any
+) -> Any:
+    """Call the kernel at `address` from compiled code."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function = ir.FunctionType(ir.DoubleType(), [context.get_value_type(kind) for kind in _ARGUMENTS])
+        return builder.call(builder.inttoptr(arguments[0], function.as_pointer()), arguments[1:])
+
+    return numba.float64(numba.intp, *_ARGUMENTS), generate
+
+
+@numba.njit(cache=True, nogil=True)
+def _evaluate(
+    address: int,
+    points: Floats,
+    constants: Floats,
+    trials: Floats,
+    dwells: Floats,
+    pointwise: Floats,
+    gradients: Floats,
+    totals: Floats,
+) -> None:
+    for i in range(points.shape[0]):
+        terms = pointwise[i if pointwise.shape[0] > 1 else 0]
+        totals[i] = call_kernel(address, points[i], constants, trials, dwells, terms, gradients[i])  # type: ignore[call-arg]
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A kernel with one block of trials packed for it. The arrays are C-contiguous float64."""
+
+    kernel: Kernel
+    constants: Floats
+    trials: Floats  # a row per trial
+    dwells: Floats  # any other rows that the kernel needs
+    has_gradient: bool = True  # if not, the kernel ignores `gradient`
+
+    @property
+    def address(self) -> int:
+        """For `call_kernel`; valid in this process only."""
+        return _compiled(self.kernel).address
+
+    def totals(self, points: Floats) -> Floats:
+        """The log-likelihood at each row of parameters."""
+        return self._call(points, 1, 0)[0]
+
+    def pointwise(self, points: Floats) -> Floats:
+        """The log-likelihood by row of parameters and trial."""
+        return self._call(points, len(points), 0)[1]
+
+    def with_gradient(self, points: Floats) -> tuple[Floats, Floats]:
+        totals, _, gradients = self._call(points, 1, points.shape[1])
+        return totals, gradients
+
+    def _call(self, points: Floats, n_pointwise: int, n_slopes: int) -> tuple[Floats, Floats, Floats]:
+        points = np.ascontiguousarray(points, dtype=np.float64)
+        totals = np.empty(len(points))
+        pointwise = np.empty((n_pointwise, len(self.trials)))
+        gradients = np.zeros((len(points), n_slopes))
+        _evaluate(self.address, points, self.constants, self.trials, self.dwells, pointwise, gradients, totals)
+        return totals, pointwise, gradients
