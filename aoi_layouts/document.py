@@ -1,0 +1,164 @@
+"""The layout file: its keys, and their TOML text."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any, Literal
+
+import shapely
+
+from aoi_layouts.errors import LayoutError, located
+from aoi_layouts.layout import FORMAT, SOLE_ATTRIBUTE, Area, Layout
+from aoi_layouts.shapes import BUILDERS
+
+_KEYS = (
+    "format",
+    "description",
+    "units",
+    "screen",
+    "nominal",
+    "deadline_ms",
+    "options",
+    "attributes",
+    "area",
+)
+_AREA_KEYS = ("name", "option", "attribute", *BUILDERS)
+# A cell given in fractions may reach a little past the screen; nothing in pixels is this small.
+_LARGEST_FRACTION = 2
+
+
+def from_document(document: Mapping[str, Any], name: str) -> Layout:
+    """Build a layout from the keys of a layout file."""
+    with located(name):
+        _check_format(document.get("format", FORMAT))
+        _check_keys(document, _KEYS)
+        areas = _areas(document.get("area", []))
+        fields: dict[str, Any] = {
+            "options": _names(document, "options"),
+            "attributes": _names(document, "attributes"),
+            "units": _units(document.get("units"), areas),
+            "screen": _screen(document.get("screen")),
+            "nominal": document.get("nominal") is True,
+            "deadline_ms": _deadline(document.get("deadline_ms")),
+            "description": str(document.get("description", "")),
+        }
+    return Layout(name=name, areas=areas, **fields)
+
+
+def to_toml(document: Mapping[str, Any], *, table: str | None = None) -> str:
+    """A layout's keys as the text of a layout file or, under `table`, as part of a study file."""
+
+    def assignments(keys: Mapping[str, Any]) -> list[str]:
+        return [f"{key} = {toml_value(value)}" for key, value in keys.items() if key != "area"]
+
+    lines = [f"[{table}]"] * bool(table) + assignments(document)
+    for area in document["area"]:
+        lines += ["", f"[[{table}.area]]" if table else "[[area]]", *assignments(area)]
+    return "\n".join(lines) + "\n"
+
+
+def toml_value(value: object) -> str:
+    """Text, a number or a list of them, as TOML writes it."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(toml_value, value))}]"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, str) and "\\" in value and "'" not in value and value.isprintable():
+        return f"'{value}'"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _check_format(version: object) -> None:
+    if isinstance(version, int | float) and version > FORMAT:
+        raise LayoutError(
+            f"this is a layout of format {version}, and this version of gazeprep reads format {FORMAT}. "
+            "Upgrade gazeprep."
+        )
+    if version != FORMAT:
+        raise LayoutError(f"`format` is {version!r}. Write `format = {FORMAT}`, or leave it out.")
+
+
+def _check_keys(table: Mapping[str, Any], known: Sequence[str]) -> None:
+    for key in table:
+        if key not in known:
+            close = get_close_matches(str(key).lower(), known, n=1)
+            hint = f"Did you mean `{close[0]}`? " if close else ""
+            raise LayoutError(f"unknown key `{key}`. {hint}The keys here are {', '.join(known)}.")
+
+
+def _areas(tables: object) -> tuple[Area, ...]:
+    if not isinstance(tables, list) or not all(isinstance(table, Mapping) for table in tables):
+        raise LayoutError("write each area under its own `[[area]]` line, with double brackets.")
+    labelled = {key for table in tables for key in ("option", "attribute") if key in table}
+    areas = []
+    for number, table in enumerate(tables, start=1):
+        with located(f"area {table.get('name', number)!r}"):
+            areas.append(_area(table, labelled))
+    return tuple(areas)
+
+
+def _area(table: Mapping[str, Any], labelled: set[str]) -> Area:
+    _check_keys(table, _AREA_KEYS)
+    labels = {key: _name(table[key], key) for key in ("option", "attribute") if key in table}
+    if labels and (missing := labelled - set(labels)):
+        raise LayoutError(f"it has no {missing.pop()}, though other areas do. Give it one.")
+    if "name" not in table and "option" not in labels:
+        raise LayoutError("it has neither a name nor an option. Give it one.")
+    name = _name(table["name"], "name") if "name" in table else "_".join(labels.values())
+    kinds = [kind for kind in BUILDERS if kind in table]
+    if len(kinds) > 1:
+        raise LayoutError(f"it has both `{kinds[0]}` and `{kinds[1]}`. Make them two areas of one cell.")
+    shape = BUILDERS[kinds[0]](table[kinds[0]]) if kinds else None
+    return Area(name, labels.get("option", name), labels.get("attribute", SOLE_ATTRIBUTE), shape)
+
+
+def _name(value: object, key: str) -> str:
+    if not isinstance(value, str | int) or not str(value).strip():
+        raise LayoutError(f"`{key}` holds {value!r}. Give a name in quotes.")
+    return str(value).strip()
+
+
+def _names(document: Mapping[str, Any], key: str) -> tuple[str, ...]:
+    values = document.get(key, [])
+    if not isinstance(values, list):
+        raise LayoutError(f'`{key}` holds {values!r}. Give a list, such as ["first", "second"].')
+    return tuple(_name(value, key) for value in values)
+
+
+def _units(stated: object, areas: Sequence[Area]) -> Literal["pixels", "fractions"]:
+    if stated not in (None, "pixels", "fractions"):
+        raise LayoutError(f'`units` is {stated!r}. Write "pixels" or "fractions".')
+    sizes = {area.name: abs(shapely.bounds(area.shape)).max() for area in areas if area.shape is not None}
+    small = [name for name, size in sizes.items() if size <= _LARGEST_FRACTION]
+    large = [name for name, size in sizes.items() if size > _LARGEST_FRACTION]
+    if small and (large or stated == "pixels"):
+        raise LayoutError(
+            f"area {small[0]!r} is in fractions of the screen, but the layout is in pixels. Use one unit."
+        )
+    if large and stated == "fractions":
+        raise LayoutError(
+            f"area {large[0]!r} reaches {sizes[large[0]]:g}, but fractions of the screen run from 0 to 1. "
+            'Divide by the size of the screen, or write `units = "pixels"`.'
+        )
+    return "fractions" if small else "pixels"
+
+
+def _screen(text: object) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    size = re.fullmatch(r"\s*([1-9]\d*)\s*[xX]\s*([1-9]\d*)\s*", str(text))
+    if not size:
+        raise LayoutError(f'`screen` is {text!r}. Write width and height in pixels, such as "1920x1080".')
+    return float(size[1]), float(size[2])
+
+
+def _deadline(value: object) -> float | None:
+    if value is None:
+        return None
+    if not isinstance(value, int | float) or not 0 < value < math.inf:
+        raise LayoutError(f"`deadline_ms` is {value!r}. Give a positive number of milliseconds.")
+    return float(value)

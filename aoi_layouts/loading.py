@@ -1,0 +1,101 @@
+"""Finding a layout by name or path, and reading it whatever its file type."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from aoi_layouts.document import from_document
+from aoi_layouts.errors import LayoutError, located
+from aoi_layouts.interest_areas import NamedShape, group_by_name, join_pieces, parse_ias
+from aoi_layouts.layout import Area, Layout
+from aoi_layouts.table import text_document, workbook_document
+
+MAX_FILE_BYTES = 2**20
+_PRESETS = Path(__file__).parent / "presets"
+
+
+def preset_names() -> list[str]:
+    """The names of the built-in layouts."""
+    return sorted(path.stem for path in _PRESETS.glob("*.toml"))
+
+
+def load(name_or_path: str | os.PathLike[str] | Mapping[str, Any]) -> Layout:
+    """Load a preset by name, a layout file (TOML, CSV, TSV, XLSX or `.ias`), or the keys of a TOML layout.
+
+    Examples
+    --------
+    >>> load("clothing").attributes
+    ('clothing', 'brand')
+    """
+    if isinstance(name_or_path, Mapping):
+        return from_document(name_or_path, "[layout]")
+    preset = str(name_or_path).strip().lower().replace("_", "-")
+    if preset in preset_names():
+        return _preset(preset)
+    path = Path(name_or_path)
+    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long
+        raise LayoutError(
+            f"{path}: there is no such layout file or preset. The presets are {', '.join(preset_names())}."
+        )
+    if path.suffix.lower() == ".ias":
+        groups = group_by_name(read_ias(path))
+        with located(path.name):
+            areas = tuple(Area(name, name, shape=join_pieces(name, parts)) for name, parts in groups.items())
+        return Layout(name=path.name, areas=areas)
+    with located(path.name):
+        document = _read_document(path)
+    return from_document(document, path.name)
+
+
+def read_ias(path: Path) -> list[NamedShape]:
+    """The named shapes of a Data Viewer interest area file."""
+    with located(path.name):
+        return parse_ias(_decoded(_read_bytes(path)))
+
+
+@cache
+def _preset(name: str) -> Layout:
+    return from_document(tomllib.loads((_PRESETS / f"{name}.toml").read_text(encoding="utf-8")), name)
+
+
+def _read_document(path: Path) -> dict[str, Any]:
+    content = _read_bytes(path)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        return workbook_document(path)
+    # Notepad saves `layout.toml` as `layout.toml.txt`.
+    if ".toml" not in path.name.lower():
+        return text_document(_decoded(content))
+    try:
+        return tomllib.loads("\n".join(_decoded(content).splitlines()))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise LayoutError(
+            f"it is not valid TOML: {error}. Names need straight quotes, and numbers a decimal point."
+        ) from None
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise LayoutError(f"it cannot be read: {error.strerror}.") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise LayoutError(
+            f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB for a layout. Is it the right file?"
+        )
+    return content
+
+
+def _decoded(content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Left to choose among all code pages, a detector misreads files of a few lines.
+    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if text is None:
+        raise LayoutError("it is not a text file. Save the layout as TOML or CSV, in UTF-8.")
+    return str(text)

@@ -1,0 +1,34 @@
+"""Comparing and ordering the names of areas, options and attributes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from string import ascii_lowercase
+
+_SIDES = ("left", "middle", "centre", "center", "right")
+
+
+def name_key(name: str) -> str:
+    """One spelling for all the ways a name is typed or saved: `Left ` is `left`, and `02` or `2.0` is `2`."""
+    text = " ".join(name.casefold().split())
+    whole = re.fullmatch(r"0*(\d+?)(?:[.,]0*)?", text)
+    return whole[1] if whole else text
+
+
+def usual_order(names: Iterable[str]) -> tuple[str, ...]:
+    """Each name once, as first met; but left comes before right, and a before b, however they were listed."""
+    distinct = tuple(dict.fromkeys(names))
+    for convention in (_SIDES, tuple(ascii_lowercase)):
+        if all(name.lower() in convention for name in distinct):
+            return tuple(sorted(distinct, key=lambda name: convention.index(name.lower())))
+    return distinct
+
+
+def sorted_names(names: Iterable[str]) -> tuple[str, ...]:
+    """An order that does not depend on which name came first, with `area2` before `area10`."""
+
+    def padded(name: str) -> tuple[str, str]:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold()), name
+
+    return usual_order(sorted(set(names), key=padded))
