@@ -1,0 +1,13 @@
+"""Fixations, saccades and blinks: detected in samples, or the vendor's own of one eye."""
+
+from gazeprep.detection.events import GazeEvents, detect_events, detect_fixations, gaze_events, uses_vendor
+from gazeprep.settings.detection import DetectionSettings
+
+__all__ = [
+    "DetectionSettings",
+    "GazeEvents",
+    "detect_events",
+    "detect_fixations",
+    "gaze_events",
+    "uses_vendor",
+]

@@ -1,0 +1,251 @@
+"""Fixations, saccades and blinks as tables, from a detector or from the vendor."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gazeprep.detection import adaptive
+from gazeprep.detection.scale import assumed_px_per_deg, measured_px_per_deg
+from gazeprep.detection.trace import Floats, Indices, Trace, make_trace
+from gazeprep.errors import DataWarning, InputError
+from gazeprep.recording import Recording
+from gazeprep.screen import Screen
+from gazeprep.settings.detection import DetectionSettings
+
+_FEWEST_SAMPLES = 4
+_SHORTEST_BLINK_MS, _LONGEST_BLINK_MS = 50.0, 700.0
+_LONGEST_SACCADE_MS = 250.0
+
+
+@dataclass(frozen=True)
+class GazeEvents:
+    """The events of one gaze signal, in time order.
+
+    Every table has `start_ms, end_ms, duration_ms`. Fixations add `x, y` and `fixation`, their row among
+    the vendor's fixations (-1 if detected); saccades add `start_x, start_y, end_x, end_y`.
+    `source` is "vendor" or the detector's name.
+    """
+
+    fixations: pd.DataFrame
+    saccades: pd.DataFrame
+    blinks: pd.DataFrame
+    source: str
+    eye: str
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Detection:
+    """Each fixation's first and last sample among the trace's seen ones."""
+
+    trace: Trace
+    first: Indices
+    last: Indices
+    warnings: tuple[str, ...]
+
+
+def detect_fixations(
+    samples: pd.DataFrame, screen: Screen | None, settings: DetectionSettings | None = None
+) -> pd.DataFrame:
+    """Find the fixations in gaze samples. The default detector needs no tuning.
+
+    Parameters
+    ----------
+    samples
+        `time_ms, x, y`: milliseconds and screen pixels from the top left, NaN where gaze is lost. If
+        `x_left, y_left, x_right, y_right` are there too, one eye stands in where the other is lost.
+    screen
+        Without its physical size and distance, a usual desktop set-up is assumed, with a `DataWarning`.
+    settings
+        To choose a published detector, as in `DetectionSettings(detector="ivt")`.
+
+    Returns
+    -------
+    DataFrame
+        `start_ms, end_ms, duration_ms, x, y`. The times are those of the first and last sample, so the
+        duration is one sampling step more than their difference. An empty table comes with a
+        `DataWarning` that gives the reason, which is also in `.attrs["warnings"]`.
+
+    Examples
+    --------
+    >>> samples = pd.DataFrame({"time_ms": range(0, 600, 2), "x": [400] * 150 + [900] * 150, "y": 500})
+    >>> detect_fixations(samples, Screen(1920, 1080, width_mm=531, distance_mm=650)).x.tolist()
+    [400.0, 900.0]
+    """
+    found = _detect_and_warn(samples, screen, settings or DetectionSettings())
+    fixations = pd.DataFrame(_fixations(found))
+    fixations.attrs["warnings"] = found.warnings
+    return fixations
+
+
+def detect_events(
+    samples: pd.DataFrame, screen: Screen | None, settings: DetectionSettings | None = None
+) -> GazeEvents:
+    """As `detect_fixations`, with the saccades and blinks too."""
+    settings = settings or DetectionSettings()
+    return _events(_detect_and_warn(samples, screen, settings), settings, eye="both")
+
+
+def uses_vendor(recording: Recording, settings: DetectionSettings) -> bool:
+    """Whether `gaze_events` would take this recording's own fixations."""
+    if settings.fixations != "auto":
+        return settings.fixations == "vendor"
+    if settings.detector is not None:
+        return False
+    return len(recording.fixations) > 0 or len(recording.samples) == 0
+
+
+def gaze_events(recording: Recording, settings: DetectionSettings) -> GazeEvents:
+    """The vendor's events of one eye, or detected ones, as the settings ask."""
+    if not uses_vendor(recording, settings):
+        return _events(detect_in(recording, settings), settings, recording.eye)
+    if len(recording.samples) and not len(recording.fixations):
+        raise InputError(
+            f"{recording.label}: the file holds samples but no fixations of the vendor's. "
+            "Use --fixations detect, or export the file with its events."
+        )
+    return vendor_events(recording)
+
+
+def vendor_events(recording: Recording) -> GazeEvents:
+    """The file's own events, of one eye."""
+    eye = _vendor_eye(recording)
+    fixations = recording.fixations.assign(fixation=np.arange(len(recording.fixations)))
+    tables = [_of_one_eye(table, eye) for table in (fixations, recording.saccades, recording.blinks)]
+    notes = () if len(tables[0]) else ("The file holds no fixations.",)
+    return GazeEvents(tables[0], tables[1], tables[2], "vendor", eye, notes)
+
+
+def detect_in(recording: Recording, settings: DetectionSettings) -> Detection:
+    """Run the settings' detector on a recording's samples."""
+    if len(recording.fixations) and not (len(recording.samples) and recording.samples_in_pixels):
+        raise InputError(
+            f"{recording.label}: fixations cannot be detected, as the file holds no samples in screen pixels. "
+            "Use --fixations vendor, or export the file with its gaze samples."
+        )
+    if not recording.samples_in_pixels:
+        raise InputError(
+            f"{recording.label}: the gaze positions are not screen pixels, so fixations cannot be detected. "
+            "Give the screen's size with --screen, or export the file with gaze in pixels."
+        )
+    try:
+        samples, screen, scale = recording.samples, recording.screen, px_per_deg_of(recording)
+        return _detect(samples, screen, scale, settings, join_eyes=recording.eye == "both")
+    except InputError as error:
+        raise InputError(f"{recording.label}: {error}") from None
+
+
+def px_per_deg_of(recording: Recording) -> float | None:
+    """The recording's scale, if anything in the file or the settings measures it."""
+    return recording.px_per_deg or measured_px_per_deg(recording.samples, recording.screen)
+
+
+def _vendor_eye(recording: Recording) -> str:
+    fixations = recording.fixations
+    if "chosen" in fixations or "eye" not in fixations:
+        return recording.eye
+    counts = fixations["eye"].value_counts()
+    return recording.eye if counts.empty or recording.eye in counts else str(counts.index[0])
+
+
+def _of_one_eye(events: pd.DataFrame, eye: str) -> pd.DataFrame:
+    keep = np.ones(len(events), bool)
+    if "chosen" in events:
+        keep = events["chosen"].to_numpy(bool)
+    elif "eye" in events and events["eye"].nunique() > 1:
+        keep = (events["eye"] == eye).to_numpy(bool)
+    rows = np.flatnonzero(keep)
+    # A table that is already cut into trials restarts its clock, and is in viewing order as it stands.
+    if "trial" not in events:
+        rows = rows[np.argsort(events["start_ms"].to_numpy()[rows], kind="stable")]
+    if np.array_equal(rows, np.arange(len(events))):
+        return events
+    return events.take(rows).reset_index(drop=True)
+
+
+def _detect_and_warn(samples: pd.DataFrame, screen: Screen | None, settings: DetectionSettings) -> Detection:
+    found = _detect(samples, screen, measured_px_per_deg(samples, screen), settings, join_eyes=True)
+    for sentence in found.warnings:
+        warnings.warn(sentence, DataWarning, stacklevel=3)
+    return found
+
+
+def _detect(
+    samples: pd.DataFrame,
+    screen: Screen | None,
+    px_per_deg: float | None,
+    settings: DetectionSettings,
+    *,
+    join_eyes: bool,
+) -> Detection:
+    is_adaptive = settings.detector in (None, "adaptive")
+    if not len(samples):
+        samples = pd.DataFrame({"time_ms": [], "x": [], "y": []})
+    # The published methods take the gaze signal as it is.
+    trace = make_trace(samples, screen, join_eyes=join_eyes and is_adaptive)
+    if len(trace.seen_ms) < _FEWEST_SAMPLES:
+        nothing = np.empty(0, np.int64)
+        return Detection(trace, nothing, nothing, (_why_none(trace),))
+    notes = []
+    if px_per_deg is None:
+        px_per_deg, assumption = assumed_px_per_deg(screen)
+        notes.append(assumption)
+    first, last = adaptive.find_fixations(trace, float(px_per_deg))
+    if not len(first):
+        notes.append(_why_none(trace))
+    return Detection(trace, first, last, tuple(notes))
+
+
+def _why_none(trace: Trace) -> str:
+    count, seen = len(trace.time_ms), len(trace.seen_ms)
+    if not count:
+        return "No fixations: the recording has no samples."
+    if not seen:
+        return f"No fixations: gaze is lost in all {count:,} samples."
+    if seen < _FEWEST_SAMPLES:
+        return f"No fixations: too few samples have gaze ({seen} of {count:,})."
+    return f"No fixations: gaze never rests for long enough in the {seen:,} samples that have it."
+
+
+def _times(start_ms: Floats, end_ms: Floats, step_ms: float) -> dict[str, Floats]:
+    return {"start_ms": start_ms, "end_ms": end_ms, "duration_ms": end_ms - start_ms + step_ms}
+
+
+def _fixations(found: Detection) -> dict[str, Floats]:
+    trace = found.trace
+    x, y = trace.mean_positions(found.first, found.last).T
+    return _times(trace.seen_ms[found.first], trace.seen_ms[found.last], trace.step_ms) | {"x": x, "y": y}
+
+
+def _events(found: Detection, settings: DetectionSettings, eye: str) -> GazeEvents:
+    """Between two fixations lies a blink if gaze was lost for a blink's time, else a saccade if brief."""
+    trace, before, after = found.trace, found.last[:-1], found.first[1:]
+    from_ms, to_ms = trace.seen_ms[before], trace.seen_ms[after]
+    first_row, end_row = (
+        np.searchsorted(trace.time_ms, from_ms, "right"),
+        np.searchsorted(trace.time_ms, to_ms),
+    )
+    unseen_ms = to_ms - from_ms - (after - before) * trace.step_ms
+    lost_ms = (end_row - first_row - (after - before - 1)) * trace.step_ms
+    is_blink = (lost_ms >= _SHORTEST_BLINK_MS) & (unseen_ms <= _LONGEST_BLINK_MS)
+    is_saccade = (end_row > first_row) & (unseen_ms < _SHORTEST_BLINK_MS) & ~is_blink
+    is_saccade &= to_ms - from_ms <= _LONGEST_SACCADE_MS
+
+    def times(which: np.ndarray) -> dict[str, Floats]:
+        return _times(trace.time_ms[first_row[which]], trace.time_ms[end_row[which] - 1], trace.step_ms)
+
+    start_x, start_y = trace.mean_positions(before[is_saccade], before[is_saccade]).T
+    end_x, end_y = trace.mean_positions(after[is_saccade], after[is_saccade]).T
+    ends = {"start_x": start_x, "start_y": start_y, "end_x": end_x, "end_y": end_y}
+    return GazeEvents(
+        fixations=pd.DataFrame({**_fixations(found), "fixation": np.full(len(found.first), -1)}),
+        saccades=pd.DataFrame(times(is_saccade) | ends),
+        blinks=pd.DataFrame(times(is_blink)),
+        source=settings.detector or "adaptive",
+        eye=eye,
+        warnings=found.warnings,
+    )
