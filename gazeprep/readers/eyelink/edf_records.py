@@ -1,0 +1,272 @@
+"""The compiled part of reading an EDF: find the records, then pull words out of the samples."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from numpy import uintp
+from numpy.typing import NDArray
+
+from gazeprep.readers.eyelink.contents import Floats
+from gazeprep.readers.eyelink.edf_format import (
+    COUNTED,
+    FULL_TIME,
+    HALF_MS_LATER,
+    HAS_HEAD,
+    IS_SAMPLE,
+    LEFT,
+    MAX_HEAD_WORDS,
+    MISSING,
+    RIGHT,
+    UNKNOWN_FIELDS,
+    Event,
+    Tag,
+    sample_layout,
+    tag_width,
+)
+
+Bytes = NDArray[np.uint8]
+Integers = NDArray[np.int64]
+
+MAX_EVENTS = 5_000_000
+
+# Why a scan stopped.
+AT_END_MARK, OUT_OF_BYTES, BAD_SAMPLE, BAD_HEAD, NO_TIME, BACKWARDS, BAD_TYPE, BAD_TAG, TOO_MANY = range(9)
+
+# A run is a series of samples with one layout and no event among them. Its row holds:
+RUN_OFFSET, RUN_FIRST_SAMPLE, RUN_FLAGS, RUN_HEAD, RUN_SIZE, RUN_EVENTS_BEFORE = range(6)
+# An event's row holds these, then the value of each known tag (-1 if absent). TEXT's value is its offset.
+_OFFSET, _FIRST_BYTE, _SAMPLES_BEFORE, _TEXT_LENGTH, _UNUSED_TAG = range(5)
+_COLUMN_OF = {tag: _UNUSED_TAG + 1 + place for place, tag in enumerate(Tag)}
+
+_TAG_COLUMNS = np.full(256, _UNUSED_TAG)
+_TAG_COLUMNS[list(_COLUMN_OF)] = list(_COLUMN_OF.values())
+_TAG_WIDTHS = np.array([tag_width(tag) for tag in range(256)])
+_TEXT_COLUMN = _COLUMN_OF[Tag.TEXT]
+_SAMPLE_SIZES = sample_layout(np.arange(0, 1 << 16, 32))[1]
+_FIRST_BYTES = np.zeros(256, np.int64)
+_FIRST_BYTES[
+    [kind | eye for kind in Event for eye in ((0x40, 0x80) if kind <= Event.FIXUPDATE else (0,))]
+] = 1
+
+
+@dataclass(frozen=True)
+class Records:
+    """Every whole record of `data` before byte `stop_offset`, where the scan ended for the reason `stop`."""
+
+    data: bytes
+    runs: Integers
+    events: Integers
+    n_samples: int
+    stop: int
+    stop_offset: int
+
+    @property
+    def types(self) -> Integers:
+        return self.events[:, _FIRST_BYTE] & 0x3F
+
+    @property
+    def eyes(self) -> Integers:
+        """0 for the left eye's events, 1 for the right's."""
+        return self.events[:, _FIRST_BYTE] >> 6 & 1
+
+    @property
+    def offsets(self) -> Integers:
+        return self.events[:, _OFFSET]
+
+    @property
+    def samples_before(self) -> Integers:
+        return self.events[:, _SAMPLES_BEFORE]
+
+    def tag(self, tag: Tag) -> Integers:
+        """Each event's value for a tag, unsigned; -1 where the event lacks it."""
+        return self.events[:, _COLUMN_OF[tag]]
+
+    def texts(self, rows: Integers) -> list[bytes]:
+        starts = self.tag(Tag.TEXT)[rows]
+        stops = starts + np.maximum(self.events[rows, _TEXT_LENGTH], 0)
+        return [self.data[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
+
+
+@dataclass(frozen=True)
+class Word:
+    """A 16-bit value to take from every sample. `offset` (-1 if absent) and `divisor` go by run."""
+
+    offset: Integers
+    divisor: Floats | float = 1.0
+    signed: bool = True
+    missing: int = MISSING
+
+
+def scan(data: bytes, start: int, end: int) -> Records:
+    """Walk the records in `data[start:end]` as far as they are whole and understood."""
+    body = np.frombuffer(data, np.uint8)[:end]
+    rows = body.size // 500 + 2000
+    while True:
+        runs = np.empty((rows, RUN_EVENTS_BEFORE + 1), np.int64)
+        events = np.empty((rows, _UNUSED_TAG + 1 + len(_COLUMN_OF)), np.int64)
+        stop, offset, n_runs, n_events, n_samples = _scan(
+            body, start, _SAMPLE_SIZES, _FIRST_BYTES, _TAG_WIDTHS, _TAG_COLUMNS, runs, events
+        )
+        if stop != TOO_MANY or rows >= MAX_EVENTS:
+            return Records(data, runs[:n_runs], events[:n_events], n_samples, stop, offset)
+        rows = min(8 * rows, MAX_EVENTS)
+
+
+def read_samples(records: Records, words: Sequence[Word], summed: Integers) -> tuple[Floats, Floats]:
+    """Decode all samples into a row of times and a row for each word, with NaN where it is missing.
+
+    `summed` gives, by run, the offset of a pair of words (-1 for none) whose sum over the run is returned too.
+    """
+    runs = records.runs
+    offsets = np.empty((len(runs), len(words)), np.int64)
+    divisors = np.empty(offsets.shape)
+    for column, word in enumerate(words):
+        offsets[:, column], divisors[:, column] = word.offset, word.divisor
+    if np.any(offsets + 2 > runs[:, [RUN_SIZE]]) or np.any((summed >= 0) & (summed + 4 > runs[:, RUN_SIZE])):
+        raise ValueError("A word lies outside its sample.")
+    codes = np.array([(0x8000 * word.signed, word.missing) for word in words], np.int64).reshape(-1, 2)
+    values, sums = np.empty((1 + len(words), records.n_samples)), np.zeros(len(runs))
+    _read_samples(np.frombuffer(records.data, np.uint8), runs, offsets, divisors, codes, summed, values, sums)
+    return values, sums
+
+
+# Indices are cast to unsigned so that numba leaves out its test for negative ones.
+@numba.njit(cache=True, nogil=True)
+def _scan(
+    body: Bytes,
+    at: int,
+    sample_sizes: Integers,
+    first_bytes: Integers,
+    tag_widths: Integers,
+    tag_columns: Integers,
+    runs: Integers,
+    events: Integers,
+) -> tuple[int, int, int, int, int]:
+    n_runs = n_events = n_samples = size = 0
+    time = run_flags = run_head = -1
+    stop = OUT_OF_BYTES
+    while at + 2 <= body.size:
+        lead = body[uintp(at)] << 8 | body[uintp(at + 1)]
+        if lead & IS_SAMPLE:
+            flags = lead & ~(FULL_TIME | HALF_MS_LATER)
+            if flags != run_flags:
+                if flags & UNKNOWN_FIELDS or not flags & (LEFT | RIGHT):
+                    stop = BAD_SAMPLE
+                    break
+                size = sample_sizes[flags >> 5]
+            fields = at + (6 if lead & FULL_TIME else 3)
+            after, head = fields + size, 0
+            if flags & HAS_HEAD:
+                if after >= body.size:
+                    break
+                head = body[uintp(after)]
+                if head & 0x0F > MAX_HEAD_WORDS:
+                    stop = BAD_HEAD
+                    break
+                after += 1 + 2 * (head & 0x0F)
+            if after > body.size:
+                break
+            if lead & FULL_TIME:
+                stated = 0
+                for place in range(at + 2, fields):
+                    stated = stated << 8 | body[uintp(place)]
+                if stated < time:
+                    stop = BACKWARDS
+                    break
+                time = stated
+            elif time < 0:
+                stop = NO_TIME
+                break
+            else:
+                time += body[uintp(at + 2)]
+            if flags != run_flags or head != run_head:
+                if n_runs == len(runs):
+                    stop = TOO_MANY
+                    break
+                runs[n_runs, RUN_OFFSET] = at
+                runs[n_runs, RUN_FIRST_SAMPLE] = n_samples
+                runs[n_runs, RUN_FLAGS] = run_flags = flags
+                runs[n_runs, RUN_HEAD] = run_head = head
+                runs[n_runs, RUN_SIZE] = after - fields
+                runs[n_runs, RUN_EVENTS_BEFORE] = n_events
+                n_runs += 1
+            n_samples += 1
+            at = after
+            continue
+
+        if lead == 0 or not first_bytes[lead >> 8] or n_events == len(events):
+            stop = AT_END_MARK if lead == 0 else TOO_MANY if first_bytes[lead >> 8] else BAD_TYPE
+            break
+        for column in range(events.shape[1]):
+            events[n_events, column] = -1
+        after = at + 2
+        while after < body.size and body[after]:
+            width, column = tag_widths[body[after]], tag_columns[body[after]]
+            if width == 0:
+                return BAD_TAG, after, n_runs, n_events, n_samples
+            first = after + 1
+            after = first + (2 if width == COUNTED else width)
+            if after > body.size:
+                break
+            value = 0
+            for place in range(first, after):
+                value = value << 8 | body[uintp(place)]
+            if column == _TEXT_COLUMN:
+                events[n_events, _TEXT_LENGTH] = value
+            events[n_events, column] = after if width == COUNTED else value
+            if width == COUNTED:
+                after += value
+        if after >= body.size:
+            break
+        events[n_events, _OFFSET] = at
+        events[n_events, _FIRST_BYTE] = lead >> 8
+        events[n_events, _SAMPLES_BEFORE] = n_samples
+        n_events += 1
+        run_flags = -1
+        at = after + 1
+    return stop, at, n_runs, n_events, n_samples
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _read_samples(
+    body: Bytes,
+    runs: Integers,
+    offsets: Integers,
+    divisors: Floats,
+    codes: Integers,
+    summed: Integers,
+    values: Floats,
+    sums: Floats,
+) -> None:
+    time = -1
+    for run in range(len(runs)):
+        at, size, pair, total = runs[run, RUN_OFFSET], runs[run, RUN_SIZE], summed[run], 0
+        last = runs[run + 1, RUN_FIRST_SAMPLE] if run + 1 < len(runs) else values.shape[1]
+        for sample in range(runs[run, RUN_FIRST_SAMPLE], last):
+            previous, half = time, body[uintp(at + 1)] & HALF_MS_LATER
+            if body[uintp(at)] << 8 & FULL_TIME:
+                time = 0
+                for place in range(at + 2, at + 6):
+                    time = time << 8 | body[uintp(place)]
+                at += 6
+            else:
+                time += body[uintp(at + 2)]
+                at += 3
+            values[0, uintp(sample)] = time + 0.5 if half or time == previous else time
+            for word in range(len(codes)):
+                value, place = np.nan, at + offsets[run, word]
+                if place >= at:
+                    stored = body[uintp(place)] << 8 | body[uintp(place + 1)]
+                    if stored != codes[word, 1]:
+                        value = ((stored ^ codes[word, 0]) - codes[word, 0]) / divisors[run, word]
+                values[word + 1, uintp(sample)] = value
+            if pair >= 0:
+                place = at + pair
+                total += (body[uintp(place)] + body[uintp(place + 2)]) << 8
+                total += body[uintp(place + 1)] + body[uintp(place + 3)]
+            at += size
+        sums[run] = total

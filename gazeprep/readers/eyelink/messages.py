@@ -1,0 +1,98 @@
+"""EyeLink messages: their text and offsets, and the tracker's own reports among them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gazeprep.readers.eyelink.contents import Floats
+
+_OFFSET = re.compile(r"([-+]?[0-9]{1,9})[ \t]+(?=\S)")
+_OFFSET_STARTS = frozenset("-+0123456789")
+
+_NUMBER = r"-?\d+(?:\.\d+)?"
+_MODEL_AND_EYE = r"(?P<model>\S+)\s+[LR]+\s+(?P<eye>LEFT|RIGHT)\s+(?P<grade>[A-Z]+)"
+CALIBRATION = re.compile(rf"!CAL CALIBRATION\s+{_MODEL_AND_EYE}")
+VALIDATION = re.compile(
+    rf"!CAL VALIDATION\s+{_MODEL_AND_EYE}\s+ERROR\s+(?P<error_deg>{_NUMBER})\s+avg\.\s+"
+    rf"(?P<max_error_deg>{_NUMBER})\s+max"
+)
+_DRIFT_CHECK = re.compile(
+    rf"DRIFTCORRECT\s+[LR]+\s+(?P<eye>LEFT|RIGHT)\s+at\s+(?P<target_x>{_NUMBER}),\s*(?P<target_y>{_NUMBER})\s+"
+    rf"OFFSET\s+(?P<offset_deg>{_NUMBER})\s+deg\.\s+(?P<offset_x>{_NUMBER}),\s*(?P<offset_y>{_NUMBER})"
+)
+_WORDS = ("model", "eye", "grade")
+
+
+def message_table(times_ms: Floats, stored: list[bytes]) -> pd.DataFrame:
+    """`time_ms, text, offset_ms` in time order.
+
+    A whole number before more text says how long ago the event happened: it leaves the text and is
+    subtracted from the time.
+    """
+    texts = [_text(message) for message in stored]
+    offsets = np.zeros(len(texts))
+    for row, text in enumerate(texts):
+        if text[:1] in _OFFSET_STARTS and (offset := _OFFSET.match(text)):
+            offsets[row], texts[row] = int(offset[1]), text[offset.end() :]
+    times_ms = times_ms - offsets
+    order = np.argsort(times_ms, kind="stable")
+    column = pd.array(np.array(texts, dtype=object)[order], dtype="str")
+    return pd.DataFrame({"time_ms": times_ms[order], "text": column, "offset_ms": offsets[order]}, copy=False)
+
+
+def _text(stored: bytes) -> str:
+    stored = stored.strip(b"\0 \t\r\n")
+    try:
+        text = stored.decode("utf-8")
+    except UnicodeDecodeError:
+        # The tracker stores whatever bytes each program sends, so one file can hold both encodings.
+        text = stored.decode("latin-1")
+    return "\n".join(filter(None, map(str.strip, text.split("\n")))) if "\n" in text else text
+
+
+def starting_with(messages: pd.DataFrame, *prefixes: str) -> list[tuple[float, str]]:
+    """Time and text of the messages that begin in one of these ways."""
+    if messages.empty:
+        return []
+    rows = messages["text"].str.startswith(prefixes).to_numpy(dtype=bool)
+    return list(zip(messages["time_ms"].to_numpy()[rows].tolist(), messages["text"].array[rows], strict=True))
+
+
+def reports(messages: Iterable[tuple[float, str]], pattern: re.Pattern[str]) -> Iterator[dict[str, Any]]:
+    """The time and the named fields of each message that matches."""
+    for time_ms, text in messages:
+        if found := pattern.match(text):
+            fields = {
+                name: word if name in _WORDS else float(word) for name, word in found.groupdict().items()
+            }
+            yield {"time_ms": time_ms, **fields, "eye": found["eye"].lower()}
+
+
+def _report_table(messages: pd.DataFrame, prefix: str, pattern: re.Pattern[str]) -> pd.DataFrame:
+    rows = list(reports(starting_with(messages, prefix), pattern))
+    return pd.DataFrame(
+        {
+            name: pd.array([row[name] for row in rows], dtype="str" if name in _WORDS else np.dtype(float))
+            for name in ("time_ms", *pattern.groupindex)
+        }
+    )
+
+
+def calibrations(messages: pd.DataFrame) -> pd.DataFrame:
+    """A row per calibration and eye: `time_ms, model, eye, grade`."""
+    return _report_table(messages, "!CAL CALIBRATION", CALIBRATION)
+
+
+def validations(messages: pd.DataFrame) -> pd.DataFrame:
+    """A row per completed validation and eye: `time_ms, model, eye, grade, error_deg, max_error_deg`."""
+    return _report_table(messages, "!CAL VALIDATION", VALIDATION)
+
+
+def drift_checks(messages: pd.DataFrame) -> pd.DataFrame:
+    """A row per accepted drift check and eye: `time_ms, eye, target_x, target_y, offset_deg, offset_x, offset_y`."""
+    return _report_table(messages, "DRIFTCORRECT", _DRIFT_CHECK)
