@@ -11,7 +11,7 @@ import pandas as pd
 
 from gazeprep.readers.eyelink.contents import Floats
 
-_OFFSET = re.compile(r"([-+]?[0-9]{1,9})[ \t]+(?=\S)")
+OFFSET = re.compile(r"([-+]?[0-9]{1,9})[ \t]+(?=\S)")
 _OFFSET_STARTS = frozenset("-+0123456789")
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
@@ -37,7 +37,7 @@ def message_table(times_ms: Floats, stored: list[bytes]) -> pd.DataFrame:
     texts = [_text(message) for message in stored]
     offsets = np.zeros(len(texts))
     for row, text in enumerate(texts):
-        if text[:1] in _OFFSET_STARTS and (offset := _OFFSET.match(text)):
+        if text[:1] in _OFFSET_STARTS and (offset := OFFSET.match(text)):
             offsets[row], texts[row] = int(offset[1]), text[offset.end() :]
     times_ms = times_ms - offsets
     order = np.argsort(times_ms, kind="stable")
