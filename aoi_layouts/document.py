@@ -46,6 +46,8 @@ def from_document(document: Mapping[str, Any], name: str) -> Layout:
             "deadline_ms": _deadline(document.get("deadline_ms")),
             "description": str(document.get("description", "")),
         }
+        if fields["nominal"] and fields["units"] != "fractions":
+            raise LayoutError("nominal cells are rectangles in fractions of the screen. Remove `nominal`.")
     return Layout(name=name, areas=areas, **fields)
 
 

@@ -86,11 +86,7 @@ class Layout:
                 f"area {bare[0]!r} has no shape, but others do. Give every area a shape, or give none "
                 "to use the recording's own areas by name."
             )
-        for first, second in shapes.overlaps(self.shapes, OVERLAP_TOLERANCE[self.units]):
-            raise LayoutError(
-                f"areas {self.areas[first].name!r} and {self.areas[second].name!r} overlap, so a fixation "
-                "could belong to both. Shrink one or leave it out; for tolerance, set a margin instead."
-            )
+        check_apart(self.areas, self.units)
 
     @property
     def shapes(self) -> list[Shape]:
@@ -108,21 +104,33 @@ class Layout:
         # Experiments report a screen's last pixel or its size, so two that differ by one are the same.
         if self.screen and np.abs(np.subtract(self.screen, size)).max() > 1:
             raise LayoutError(
-                f"{self.name}: its pixels were measured on a screen of {self.screen[0]:g}x{self.screen[1]:g}, "
-                f"but this one is {width_px:g}x{height_px:g}. Write a layout for this screen, or use fractions."
+                f"{self.name}: its pixels were measured on a screen of "
+                f"{self.screen[0]:g}x{self.screen[1]:g}, but this one is {width_px:g}x{height_px:g}. Write a "
+                "layout for this screen, or use fractions."
             )
         return self
 
     def locate(self, x: ArrayLike, y: ArrayLike, *, margin: float = 0.0) -> NDArray[np.intp]:
         """For each point, the index of its area, or -1.
 
-        Points and margin are in the layout's units. Edges are inclusive. A point outside every area goes to the
-        nearest one within `margin`, and a tie to the area listed first.
+        Points and margin are in the layout's units. Edges are inclusive. A point outside every area goes
+        to the nearest one within `margin`, and a tie to the area listed first.
         """
         if not self.shapes:
             raise LayoutError(f"{self.name}: its areas have no shapes, so it cannot place a point.")
         xs, ys = np.broadcast_arrays(np.array(x, dtype=float, ndmin=1), np.array(y, dtype=float, ndmin=1))
         return shapes.locate(self.shapes, xs, ys, margin)
+
+    def grid(self) -> NDArray[np.intp]:
+        """The areas' indices by `[column, row]`, for options side by side with their attributes stacked."""
+        bounds = shapely.bounds(self.shapes)
+        order = shapes.grid(bounds, len(self.options), len(self.attributes))
+        if order is None:
+            raise LayoutError(
+                f"{self.name}: its areas do not stand in a column for each option and a row for each "
+                "attribute, as nominal cells must."
+            )
+        return order
 
     def to_document(self) -> dict[str, Any]:
         """The keys of a layout file that `load` reads back as this layout. An ellipse becomes a polygon."""
@@ -141,6 +149,16 @@ class Layout:
             ],
         }
         return {key: value for key, value in document.items() if value}
+
+
+def check_apart(areas: Sequence[Area], units: str) -> None:
+    """Refuse areas that overlap."""
+    if pairs := shapes.overlaps([area.shape for area in areas], OVERLAP_TOLERANCE[units]):
+        first, second = (areas[index].name for index in pairs[0])
+        raise LayoutError(
+            f"areas {first!r} and {second!r} overlap, so a fixation could belong to both. Shrink one, or "
+            "give a layout that leaves it out. For tolerance, set a margin: there the nearest area wins."
+        )
 
 
 def _outline(shape: Shape | None) -> dict[str, Any]:

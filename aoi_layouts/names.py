@@ -32,3 +32,10 @@ def sorted_names(names: Iterable[str]) -> tuple[str, ...]:
         return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold()), name
 
     return usual_order(sorted(set(names), key=padded))
+
+
+def place_names(count: int, *, across: bool) -> tuple[str, ...]:
+    """Names for so many places side by side, or else one above the other."""
+    first, last, word = ("left", "right", "column") if across else ("top", "bottom", "row")
+    named = {2: (first, last), 3: (first, "middle", last)}
+    return named.get(count) or tuple(f"{word}{number}" for number in range(1, count + 1))

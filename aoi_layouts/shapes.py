@@ -70,9 +70,9 @@ def _checked_edges(edges: Sequence[float]) -> list[float]:
     left, top, right, bottom = numbers
     if left >= right or top >= bottom:
         raise LayoutError(
-            f"its edges are left {left:g}, top {top:g}, right {right:g}, bottom {bottom:g}, but right must exceed "
-            "left and bottom must exceed top. Give edges, not a width and height, measured from the top left "
-            "corner of the screen."
+            f"its edges are left {left:g}, top {top:g}, right {right:g}, bottom {bottom:g}, but right must "
+            "exceed left and bottom must exceed top. Give edges, not a width and height, measured from the "
+            "top left corner of the screen."
         )
     return numbers.tolist()
 
@@ -124,7 +124,7 @@ def _distance(shape: Shape, x: NDArray[np.float64], y: NDArray[np.float64], marg
 
 
 def grid(bounds: ArrayLike, n_columns: int, n_rows: int) -> NDArray[np.intp] | None:
-    """Arrange boxes (left, top, right, bottom) as `[column, row] -> index`; None if they form no such grid."""
+    """Arrange boxes (left, top, right, bottom) as `[column, row] -> index`, if they form that grid."""
     boxes = np.asarray(bounds, dtype=np.float64)
     if len(boxes) != n_columns * n_rows:
         return None

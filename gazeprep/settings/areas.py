@@ -32,14 +32,14 @@ class Swap(Section):
 class Positions(Section):
     names: Texts = Field(
         default=(),
-        description="What stands in the layout's first, second, ... place when nothing is swapped. "
+        description="What stands in each place, from the left or the top, when nothing is swapped. "
         "These become the names in the output.",
     )
     swap: Swap | None = Field(default=None, description="The trials in which the order is reversed.")
     place_of: dict[str, str] = Field(
         default={},
         description="For each name, the log column that holds its place: the layout's name for the place, "
-        "or its number from 1.",
+        "or its number from 1, counted from the left or the top.",
     )
     shown_at: dict[str, str] = Field(
         default={}, description="For each place or area, the log column that names what it showed."
@@ -60,8 +60,9 @@ class AreaSettings(Section):
     )
     geometry: Literal["auto", "nominal"] = Field(
         default="auto",
-        description="Where a preset's cells lie. `auto` takes the recording's own areas if they match, else the "
-        "nominal cells, and stops if those do not fit the gaze. `nominal` uses the nominal cells regardless.",
+        description="Where a preset's cells lie. `auto` takes the recording's own areas if they match, else "
+        "the nominal cells, and stops if those do not fit the gaze. `nominal` uses the nominal cells "
+        "regardless.",
     )
     margin_px: float | None = Field(
         default=None, ge=0, description="A fixation this near an area counts as on it. The nearest area wins."

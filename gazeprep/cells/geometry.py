@@ -1,0 +1,110 @@
+"""Whose geometry counts: the user's file, then the recording's own areas, then a preset's nominal cells."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import shapely
+
+import aoi_layouts
+from aoi_layouts import Layout
+from gazeprep.cells import own_areas, preset_matching
+from gazeprep.cells.mismatch import Gaze, check_nominal_cells
+from gazeprep.cells.placement import Placement
+from gazeprep.cells.sent_areas import SentAreas, sent_areas
+from gazeprep.errors import InputError
+from gazeprep.recording import Recording
+from gazeprep.settings.areas import AreaSettings
+
+
+def chosen_layout(settings: AreaSettings) -> Layout | None:
+    """The layout that the settings name, if they name one."""
+    return None if settings.layout is None else aoi_layouts.load(settings.layout)
+
+
+def place_layout(
+    fixations: pd.DataFrame, windows: pd.DataFrame, recording: Recording, settings: AreaSettings, folder: Path
+) -> Placement:
+    """Find where the layout's areas lay in this recording."""
+    layout = chosen_layout(settings)
+    has_positions = "x" in fixations and (fixations.empty or bool(fixations["x"].notna().any()))
+    has_labels = "area" in fixations and bool(fixations["area"].notna().any())
+    if has_labels and not (has_positions and layout and layout.shapes):
+        return own_areas.from_labels(layout, fixations, recording)
+    if not has_positions and not recording.area_names:
+        raise InputError(
+            f"{recording.label}: its fixations have neither positions nor areas. Give a table with `x` and "
+            "`y`, with `area`, or with `option` and `attribute`."
+        )
+    if layout and layout.shapes and not layout.nominal and has_positions:
+        return _as_drawn(layout, f"the shapes in {layout.name}", len(windows), recording)
+    if layout and layout.nominal and settings.geometry == "nominal":
+        return _nominal(layout, fixations, windows, recording, stop=False)
+    sent = sent_areas(recording, windows, folder)
+    if layout and layout.nominal and has_positions:
+        return replace(_preset(layout, sent, fixations, windows, recording, settings), files=sent.files)
+    if sent.sets:
+        return replace(own_areas.from_messages(layout, sent, windows, recording), files=sent.files)
+    if recording.area_names:
+        return own_areas.from_hits(layout, fixations, windows, recording)
+    lack = f"{layout.name} gives no shapes" if layout else "no layout was given"
+    raise InputError(
+        f"{recording.label} holds no areas, and {lack}.{own_areas.missing_files(sent)} Give --layout with a "
+        f"preset ({', '.join(aoi_layouts.preset_names())}) or a layout file with shapes; "
+        "`gazeprep layout propose` drafts one from the fixations."
+    )
+
+
+def _preset(
+    preset: Layout,
+    sent: SentAreas,
+    fixations: pd.DataFrame,
+    windows: pd.DataFrame,
+    recording: Recording,
+    settings: AreaSettings,
+) -> Placement:
+    vary = settings.attribute_positions is not None
+    matched = preset_matching.match_messages(preset, sent, windows, recording, positions_vary=vary)
+    if not matched and recording.area_names:
+        matched = preset_matching.match_hits(preset, fixations, windows, recording, positions_vary=vary)
+    if matched:
+        return matched
+    placement = _nominal(preset, fixations, windows, recording, stop=True)
+    if not (sent.sets or sent.missing or recording.area_names):
+        return placement
+    note = (
+        f"{recording.label}: its own areas could not be matched one to one with the preset {preset.name!r}, "
+        f"so the nominal cells were used.{own_areas.missing_files(sent)}"
+    )
+    return replace(placement, warnings=(*placement.warnings, note))
+
+
+def _nominal(
+    preset: Layout, fixations: pd.DataFrame, windows: pd.DataFrame, recording: Recording, *, stop: bool
+) -> Placement:
+    placement = _as_drawn(preset, f"the nominal cells of the preset {preset.name!r}", len(windows), recording)
+    assert placement.layout.screen
+    gaze = Gaze.on_stimuli(fixations, placement.layout.screen)
+    return replace(placement, warnings=tuple(check_nominal_cells(preset, gaze, recording.label, stop=stop)))
+
+
+def _as_drawn(layout: Layout, source: str, n_trials: int, recording: Recording) -> Placement:
+    screen = recording.screen
+    if screen:
+        layout = layout.on_screen(screen.width_px, screen.height_px)
+        visible = shapely.intersects(shapely.box(1, 1, screen.width_px, screen.height_px), layout.shapes)
+        if not visible.all():
+            raise InputError(
+                f"{layout.name}: area {layout.areas[visible.argmin()].name!r} lies off the screen of "
+                f"{recording.label}, which is {screen.width_px:g}x{screen.height_px:g}. Measure pixels from "
+                "the top left corner of that screen, with y pointing down."
+            )
+    elif layout.units == "fractions":
+        raise InputError(
+            f"{recording.label} does not give its screen's size, which the layout {layout.name!r} is scaled "
+            "to. Give --screen WxH."
+        )
+    return Placement(layout, source, [dict(enumerate(layout.shapes))], np.zeros(n_trials, dtype=np.intp))
