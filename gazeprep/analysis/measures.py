@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gazeprep.features.runs import Ints, codes, trial_rows
+
 Floats = NDArray[np.float64]
-Integers = NDArray[np.intp]
 
 CASCADE_MS = 250.0
 
@@ -42,21 +43,23 @@ def trial_measures(
 class OptionLooks:
     """The dwells of a trial table as arrays. Without onsets, a trial's dwells are laid end to end."""
 
-    row: Integers
-    option: Integers
+    row: Ints
+    option: Ints
     duration_ms: Floats
     start_ms: Floats
     end_ms: Floats
     response_ms: Floats
-    choice: Integers  # per trial; -1 where there is none
+    choice: Ints  # per trial; -1 where there is none
 
     @classmethod
     def of(cls, trials: pd.DataFrame, dwells: pd.DataFrame, options: Sequence[str]) -> OptionLooks:
-        row, option = trial_rows(trials, dwells), codes(dwells["option"], options)
-        kept = np.flatnonzero((row >= 0) & (option >= 0))
+        row, option = trial_rows(dwells, trials), codes(dwells["option"], options)
+        kept = np.flatnonzero(option >= 0)
         kept = kept[np.argsort(row[kept], kind="stable")]
         row = row[kept]
-        duration, start, span = (floats(dwells[name])[kept] for name in ("duration_ms", "start_ms", "span_ms"))
+        duration, start, span = (
+            floats(dwells[name])[kept] for name in ("duration_ms", "start_ms", "span_ms")
+        )
         total = np.bincount(row, duration, len(trials))
         packed_start = np.cumsum(duration) - duration - (np.cumsum(total) - total)[row]
         timed = (np.bincount(row, np.isnan(start), len(trials)) == 0)[row]
@@ -76,16 +79,18 @@ class OptionLooks:
 
     def share(self, time_ms: Floats, counted: NDArray[np.bool_]) -> Floats:
         n_trials = len(self.choice)
-        return ratio(np.bincount(self.row, time_ms * counted, n_trials), np.bincount(self.row, time_ms, n_trials))
+        return ratio(
+            np.bincount(self.row, time_ms * counted, n_trials), np.bincount(self.row, time_ms, n_trials)
+        )
 
     def chosen_share(self, time_ms: Floats) -> Floats:
         return np.where(self.choice >= 0, self.share(time_ms, self.option == self.choice[self.row]), np.nan)
 
 
 def _gaze_sd(trials: pd.DataFrame, fixations: pd.DataFrame) -> Floats:
-    row = trial_rows(trials, fixations)
+    row = trial_rows(fixations, trials)
     x, y, weight = (floats(fixations[name]) for name in ("x", "y", "duration_ms"))
-    kept = (row >= 0) & np.isfinite(x + y + weight)
+    kept = np.isfinite(x + y + weight)
     row, weight = row[kept], weight[kept]
     total = np.bincount(row, weight, len(trials))
 
@@ -98,24 +103,6 @@ def _gaze_sd(trials: pd.DataFrame, fixations: pd.DataFrame) -> Floats:
 def advantage_of_share(share: Floats, n_parts: int) -> Floats:
     """A part's share minus the mean share of the other parts."""
     return share - (1 - share) / (n_parts - 1) if n_parts > 1 else np.full_like(share, np.nan)
-
-
-def trial_rows(trials: pd.DataFrame, table: pd.DataFrame) -> Integers:
-    """The position in `trials` of each row's participant and trial; -1 where it is not there."""
-    person, participants = pd.factorize(trials["participant"])
-    number, numbers = pd.factorize(trials["trial"].to_numpy())
-    their_person = codes(table["participant"], participants)
-    their_number = pd.Index(numbers).get_indexer(table["trial"].to_numpy())
-    known = (their_person >= 0) & (their_number >= 0)
-    wanted = np.where(known, their_person * len(numbers) + their_number, -1)
-    return pd.Index(person * len(numbers) + number).get_indexer(wanted)
-
-
-def codes(labels: pd.Series, names: Sequence[str]) -> Integers:
-    """The position of each label in `names`; -1 for a missing or unknown one."""
-    found, distinct = pd.factorize(labels)
-    position = {name: index for index, name in enumerate(names)}
-    return np.array([*(position.get(label, -1) for label in distinct.tolist()), -1], dtype=np.intp)[found]
 
 
 def floats(column: pd.Series | pd.DataFrame) -> Floats:

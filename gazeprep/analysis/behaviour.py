@@ -1,0 +1,130 @@
+"""Table 1 of Yang & Krajbich: what choices and response times show without a process model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gazeprep.analysis import Unavailable
+from gazeprep.analysis.charts import Finding
+from gazeprep.analysis.choice_weights import choice_weights
+from gazeprep.analysis.decisions import Decisions
+from gazeprep.analysis.formula import quoted
+from gazeprep.analysis.measures import Floats
+from gazeprep.analysis.regression import Regression, regress
+from gazeprep.analysis.sources import Sample
+from gazeprep.analysis.summaries import mean_interval
+
+_COLUMNS = ["measure", "attribute", "estimate", "se", "ci_low", "ci_high", "p", "n_participants", "n_trials"]
+# The covariances of more random slopes than this are beyond what a usual study can estimate.
+_MOST_CORRELATED_SLOPES = 3
+
+
+@dataclass(frozen=True)
+class _Model:
+    """A regression of Table 1. `reported` maps the predictors that the table shows to their attribute."""
+
+    name: str
+    measure: str
+    response: Floats
+    predictors: Mapping[str, Floats]
+    reported: Mapping[str, str | None]
+
+
+def omega_star(sample: Sample) -> pd.DataFrame:
+    """`participant, attribute, omega_star, sd, n_trials`, for everyone whose choices can tell."""
+    sample.require(choices=True, values=True, two_options=True)
+    sample.require_attributes()
+    trials = sample.decisions
+    differences = trials.values[:, 0] - trials.values[:, 1]
+    advantages = differences * (2 * trials.chose(0) - 1)[:, None]
+    usable = np.isfinite(advantages).all(axis=1)
+    rows = []
+    for person in np.unique(trials.participant):
+        own = advantages[usable & (trials.participant == person)]
+        # Where an attribute never differs, its weight would be the prior's alone.
+        if own.any(axis=0).all():
+            for attribute, mean, sd in zip(trials.attributes, *choice_weights(own), strict=True):
+                rows.append((trials.participants[person], attribute, mean, sd, len(own)))
+    if not rows:
+        raise Unavailable("No participant has trials in which each attribute differs between the options.")
+    return pd.DataFrame(rows, columns=["participant", "attribute", "omega_star", "sd", "n_trials"])
+
+
+def table1(sample: Sample, weights: pd.DataFrame | None) -> Finding:
+    """The group's omega* and the regressions' coefficients, each per standard deviation of its predictor."""
+    sample.require(choices=True, values=True, two_options=True)
+    trials = sample.decisions
+    rows = [] if weights is None else list(_weight_rows(weights))
+    notes, regressions = [], []
+    for model in _models(trials):
+        try:
+            fit, n_participants = _fit(model, trials)
+        except Unavailable as reason:
+            notes.append(f"{model.name} is left out. {reason}")
+            continue
+        notes += [f"{model.name}: {note}" for note in fit.notes]
+        terms = fit.coefficients.assign(n_participants=n_participants, n_trials=fit.n_trials)
+        regressions.append(terms.assign(regression=model.name, formula=fit.formula))
+        for term in terms[terms["term"].isin(model.reported)].to_dict("records"):
+            rows.append({**term, "measure": model.measure, "attribute": model.reported[term["term"]]})
+    if not rows:
+        raise Unavailable(" ".join(notes))
+    details = {} if weights is None else {"omega_star": weights}
+    if regressions:
+        full = pd.concat(regressions, ignore_index=True)
+        details["regressions"] = full[["regression", *full.columns.drop("regression")]]
+    return Finding(pd.DataFrame(rows, columns=_COLUMNS), details=details, notes=notes)
+
+
+def _weight_rows(weights: pd.DataFrame) -> Iterator[dict[str, object]]:
+    equal = 1 / weights["attribute"].nunique()
+    for attribute, people in weights.groupby("attribute", sort=False):
+        summary = mean_interval(people["omega_star"].to_numpy(), null=equal)
+        if len(people) == 1:
+            summary["se"] = people["sd"].item()
+        counts = {"n_participants": len(people), "n_trials": people["n_trials"].sum()}
+        yield {"measure": "omega_star", "attribute": attribute, **summary, **counts}
+
+
+def _models(trials: Decisions) -> Iterator[_Model]:
+    attributes = trials.attributes
+    differences = dict(zip(attributes, (trials.values[:, 0] - trials.values[:, 1]).T.round(9), strict=True))
+    sizes = {f"abs_difference_{name}": np.abs(difference) for name, difference in differences.items()}
+    log_rt = np.log(np.where((trials.choice >= 0) & (trials.rt_ms > 0), trials.rt_ms, np.nan))
+    yield _Model("rt", "rt_effect", log_rt, sizes, dict(zip(sizes, attributes, strict=True)))
+    for index, name in enumerate(attributes if len(attributes) > 1 else ()):
+        toward = {
+            f"aligned_difference_{other}": np.sign(differences[name]) * differences[other]
+            for other in attributes
+        }
+        predictors = {**toward, "gaze_share": trials.attribute_gaze(index)}
+        yield _Model(
+            f"attribute_gaze_{name}",
+            "attribute_gaze",
+            trials.chose(trials.best_on(index)),
+            predictors,
+            {"gaze_share": name},
+        )
+    signed = {f"difference_{name}": difference for name, difference in differences.items()}
+    predictors = {**signed, "gaze_advantage": trials.option_gaze_advantage}
+    yield _Model("option_gaze", "option_gaze", trials.chose(0), predictors, {"gaze_advantage": None})
+
+
+def _fit(model: _Model, trials: Decisions) -> tuple[Regression, int]:
+    """Fit on standardized predictors, with a random intercept and random slopes by participant."""
+    frame = pd.DataFrame(
+        {"y": model.response, "participant": trials.participant, **model.predictors}
+    ).dropna()
+    names = [name for name in model.predictors if frame[name].nunique() > 1]
+    if not set(names) & set(model.reported):
+        raise Unavailable("Its predictor does not vary.")
+    frame[names] = (frame[names] - frame[names].mean()) / frame[names].std()
+    terms = " + ".join(map(quoted, names))
+    n_participants = frame["participant"].nunique()
+    bar = "|" if len(names) <= _MOST_CORRELATED_SLOPES else "||"
+    random = f" + (1 + {terms} {bar} participant)" if n_participants > 1 else ""
+    return regress(frame, f"y ~ {terms}{random}"), n_participants

@@ -1,0 +1,119 @@
+"""What the analyses need to know of each trial, measured alike for real and for simulated ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gazeprep.analysis.measures import Floats, advantage_of_share, floats, ratio
+from gazeprep.features.runs import Flags, Ints, changes, codes, is_last, trial_rows
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """An array entry per trial. Options are positions in `options`, and -1 is none."""
+
+    participants: Sequence[str]
+    options: Sequence[str]
+    attributes: Sequence[str]
+    participant: Ints
+    choice: Ints
+    rt_ms: Floats
+    values: Floats  # trial, option, attribute; on the 1-10 scale
+    gaze: Floats  # trial, option, attribute; shares of the trial's gaze
+    first_seen: Ints
+    first_dwell_ms: Floats
+    last_seen: Ints
+    n_switches: Ints
+
+    @classmethod
+    def of(
+        cls,
+        trials: pd.DataFrame,
+        dwells: pd.DataFrame,
+        *,
+        participants: Sequence[str],
+        options: Sequence[str],
+        attributes: Sequence[str],
+        value_prefix: str = "scaled",
+    ) -> Decisions:
+        shape = (len(trials), len(options), len(attributes))
+        option = codes(dwells["option"], options)
+        on_cell = option >= 0
+        row, option = trial_rows(dwells, trials)[on_cell], option[on_cell]
+        duration = floats(dwells["duration_ms"])[on_cell]
+        cell = np.ravel_multi_index((row, option, codes(dwells["attribute"], attributes)[on_cell]), shape)
+        cell_ms = np.bincount(cell, duration, np.prod(shape)).reshape(shape)
+        first = changes(row)
+
+        def at(edge: Flags, per_dwell: NDArray[Any], missing: float) -> NDArray[Any]:
+            per_trial = np.full(len(trials), missing)
+            per_trial[row[edge]] = per_dwell[edge]
+            return per_trial
+
+        value_columns = [f"{value_prefix}_{o}_{a}" for o in options for a in attributes]
+        return cls(
+            participants,
+            options,
+            attributes,
+            participant=codes(trials["participant"], participants),
+            choice=codes(trials["choice"], options),
+            rt_ms=floats(trials["rt_ms"]),
+            values=floats(trials.reindex(columns=value_columns)).reshape(shape),
+            gaze=ratio(cell_ms, cell_ms.sum(axis=(1, 2), keepdims=True)),
+            first_seen=at(first, option, -1),
+            first_dwell_ms=at(first, duration, np.nan),
+            last_seen=at(is_last(first), option, -1),
+            n_switches=np.bincount(row[~first & changes(option)], minlength=len(trials)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.choice)
+
+    def take(self, rows: Ints | Flags) -> Decisions:
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays: dict[str, Any] = {
+            name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)
+        }
+        return replace(self, **arrays)
+
+    def chose(self, option: int | Ints) -> Floats:
+        """1 where that option was chosen and 0 where another was."""
+        return np.where((self.choice >= 0) & (np.asarray(option) >= 0), self.choice == option, np.nan)
+
+    def worth(self, weights: Floats | None = None) -> Floats:
+        """Each option's mean value, under each participant's attribute weights if they are given."""
+        if weights is None:
+            return self.values.mean(axis=2)
+        return np.einsum("toa,ta->to", self.values, weights[self.participant])
+
+    def best_on(self, attribute: int) -> Ints:
+        """The option with the highest value on an attribute; -1 for a tie."""
+        values = self.values[:, :, attribute]
+        is_best = values == values.max(axis=1, keepdims=True)
+        return np.where(is_best.sum(axis=1) == 1, is_best.argmax(axis=1), -1)
+
+    @property
+    def option_gaze_advantage(self) -> Floats:
+        return advantage_of_share(self.gaze[:, 0].sum(axis=1), len(self.options))
+
+    def attribute_gaze(self, attribute: int) -> Floats:
+        return self.gaze[:, :, attribute].sum(axis=1)
+
+
+def of_option(per_option: Floats, option: Ints) -> Floats:
+    """Each trial's entry for its own option."""
+    return np.where(option >= 0, per_option[np.arange(len(option)), option], np.nan)
+
+
+def advantage(per_option: Floats, option: int | Ints = 0) -> Floats:
+    """One option's entry minus the highest of the others'."""
+    option = np.broadcast_to(option, len(per_option))
+    others = np.where(np.arange(per_option.shape[1]) == option[:, None], -np.inf, per_option)
+    # Rounding keeps equal differences equal after rescaling, so that ties stay ties.
+    return np.round(of_option(per_option, option) - others.max(axis=1), 9)

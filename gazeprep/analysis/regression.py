@@ -1,0 +1,161 @@
+"""Linear and logistic mixed models from an lme4-style formula."""
+
+from __future__ import annotations
+
+import math
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from gazeprep.analysis import Unavailable
+from gazeprep.analysis.formula import Design, names_in, operators
+from gazeprep.analysis.sources import analysed_trials
+from gazeprep.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from gazeprep.results import Results
+
+MAX_COEFFICIENTS = 300
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A fitted model.
+
+    `coefficients` has `term, estimate, se, ci_low, ci_high, df, p`: t tests on Satterthwaite's degrees of
+    freedom for a linear model, Wald z tests (`df` NaN) for a logistic one. `random` has `group, term, sd`.
+    """
+
+    formula: str
+    family: str
+    coefficients: pd.DataFrame
+    random: pd.DataFrame
+    n_trials: int
+    log_likelihood: float
+    notes: list[str]
+
+
+def regress(
+    source: Results | pd.DataFrame | str | os.PathLike[str],
+    formula: str,
+    *,
+    reference: Mapping[str, str] | None = None,
+) -> Regression:
+    """Fit a formula to the included trials of a run or output folder, or to a table with a row per trial.
+
+    A formula without a random term gets `(1 | participant)`. A response of 0s and 1s gives a logistic
+    model (Laplace), any other a linear one (REML). `reference` maps a factor to its baseline level.
+
+    >>> regress("gazeprep-out", "log(rt_ms) ~ abs(value_advantage)").coefficients  # doctest: +SKIP
+    """
+    trials = analysed_trials(source)
+    if "|" not in operators(formula) and "participant" in trials and trials["participant"].nunique() > 1:
+        formula = f"{formula} + (1 | participant)"
+    design = Design.parse(formula, trials)
+    rows = design.complete_rows(reference or {})
+    _check_variables(design, rows)
+    family = _family(design, rows)
+    fit = _fit(design, rows, family)
+    notes = [design.in_users_words(_note(warning)) for warning in fit.warnings]
+    if not fit.converged:
+        raise Unavailable(f"The model {formula!r} did not converge. {' '.join(notes)}")
+    if dropped := len(trials) - len(rows):
+        notes.insert(0, f"{dropped} of {len(trials)} trials lack a value and are left out.")
+    coefficients, random = _coefficients(fit, design), _random_effects(fit, design)
+    return Regression(formula, family, coefficients, random, len(rows), float(fit.loglik), notes)
+
+
+def _check_variables(design: Design, rows: pd.DataFrame) -> None:
+    if rows.empty:
+        empty = [design.sources[name] for name, column in design.columns.items() if column.isna().all()]
+        raise Unavailable(f"No trial has a value of {listing(empty) or 'every variable of the formula'}.")
+    for name in rows:
+        if name not in design.levels and not np.isfinite(rows[name]).all():
+            raise InputError(f"{design.labels[name]} holds an infinite value. Mend or blank it.")
+        if rows[name].nunique() == 1:
+            raise Unavailable(
+                f"{design.labels[name]} is the same in all {len(rows)} trials that can be used."
+            )
+
+
+def _family(design: Design, rows: pd.DataFrame) -> str:
+    response = design.formula.partition("~")[0].strip()
+    if names_in(response) != [response]:
+        raise InputError("The left side of a formula is one column, or a function of one such as log(rt_ms).")
+    if response in design.levels:
+        raise InputError(
+            f"The response {design.labels[response]} holds text ({listing(design.levels[response], 4)}). "
+            "Use a column of numbers; for a choice, chose_<option>."
+        )
+    return "logistic" if rows[response].isin((0, 1)).all() else "linear"
+
+
+def _fit(design: Design, rows: pd.DataFrame, family: str) -> Any:
+    glmm = _library()
+    try:
+        _check_size(design, glmm.term_labels(design.formula)[0])
+        with warnings.catch_warnings(action="ignore", category=glmm.DiagnosticWarning):
+            kind = "binomial" if family == "logistic" else "gaussian"
+            return glmm.fit(rows, design.formula, kind, anova_test="Wald")
+    except ValueError as error:
+        raise InputError(f"The formula cannot be fitted: {design.in_users_words(str(error))}") from None
+
+
+def _check_size(design: Design, terms: list[str]) -> None:
+    widths = {name: len(levels) - 1 for name, levels in design.levels.items()}
+    size = sum(math.prod(widths.get(name, 1) for name in names_in(term)) for term in terms)
+    if size > MAX_COEFFICIENTS:
+        raise ValueError(
+            f"it has {size} coefficients, and the limit is {MAX_COEFFICIENTS}. "
+            "Cross fewer variables, and check that no column of numbers was read as text."
+        )
+
+
+def _library() -> ModuleType:
+    try:
+        import glmm
+    except ModuleNotFoundError:
+        raise Unavailable(
+            "Regressions need the package glmm, which has no ready build for this kind of computer. "
+            "`pip install glmm` compiles it, given a Rust toolchain."
+        ) from None
+    return glmm
+
+
+def _note(warning: Mapping[str, str]) -> str:
+    if warning["kind"] == "singular":
+        return "The fit is singular: a random effect has no variance of its own."
+    return warning["message"]
+
+
+def _coefficients(fit: Any, design: Design) -> pd.DataFrame:
+    low, high = fit.confint().T
+    wald_p = [math.erfc(abs(z) / math.sqrt(2)) for z in fit.beta / fit.se]
+    return pd.DataFrame(
+        {
+            "term": [design.in_users_words(name) for name in fit.names],
+            "estimate": fit.beta,
+            "se": fit.se,
+            "ci_low": low,
+            "ci_high": high,
+            "df": fit.coef_df,
+            "p": np.where(np.isnan(fit.coef_df), wald_p, fit.coef_p),
+        }
+    )
+
+
+def _random_effects(fit: Any, design: Design) -> pd.DataFrame:
+    rows = [
+        (design.in_users_words(group), design.in_users_words(term), sd)
+        for index, (group, terms) in enumerate(fit.re_groups)
+        for term, sd in zip(terms, fit.stddev_corr(index)[0], strict=True)
+    ]
+    if fit.family == "gaussian":
+        rows.append(("residual", "", math.sqrt(fit.dispersion)))
+    return pd.DataFrame(rows, columns=["group", "term", "sd"])

@@ -1,0 +1,122 @@
+"""Figures 12-15 of Yang & Krajbich: how people search, and how that goes with their attribute weights."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from gazeprep.analysis import Unavailable
+from gazeprep.analysis.charts import Chart, Finding, Layer, Panel, with_errors
+from gazeprep.analysis.measures import Floats, floats
+from gazeprep.analysis.sources import Sample
+from gazeprep.analysis.summaries import column_means, mean_interval
+from gazeprep.features.gaze import TRANSITION_KINDS
+
+Weights = Mapping[str, pd.DataFrame]  # by the estimate's name: a row per participant, a column per attribute
+_FEWEST_FOR_CORRELATION = 4
+
+
+def transitions(sample: Sample) -> Finding:
+    sample.require_attributes()
+    counts = floats(sample.table[[f"transitions_{kind}" for kind in TRANSITION_KINDS]])
+    table = pd.DataFrame({"kind": TRANSITION_KINDS, **column_means(counts, sample.decisions.participant)})
+    bars = with_errors("bars", range(len(table)), table)
+    kinds = [kind.replace("_", " ") for kind in TRANSITION_KINDS]
+    panel = Panel([bars], y_label="Transitions per trial", categories=kinds)
+    return Finding(table.rename(columns={"y": "per_trial"}), Chart("Gaze transitions", [panel]))
+
+
+def payne_index(sample: Sample) -> Finding:
+    sample.require_attributes()
+    people = _participant_means(sample, floats(sample.table["payne_index"])).dropna()
+    if people.empty:
+        raise Unavailable("No trial has a transition within an option or within an attribute.")
+    unit, values = (
+        ("participant", people) if len(people) > 1 else ("trial", sample.table["payne_index"].dropna())
+    )
+    summary = mean_interval(floats(values), null=0.0)
+    mean, se = summary["estimate"], summary["se"]
+    scatter = np.random.default_rng(0).uniform(-0.3, -0.05, len(values))
+    layers = [
+        Layer("dots", scatter, floats(values), label=f"{unit}s", colour=None),
+        Layer("points", [0.15], [mean], [mean - se], [mean + se], label="mean and SE"),
+    ]
+    y_label = "Payne index (1 = by option, -1 = by attribute)"
+    panel = Panel(layers, y_label=y_label, categories=[""], level=0.0, y_range=(-1, 1))
+    return Finding(
+        pd.DataFrame([{**summary, "unit": unit}]),
+        Chart("Payne index", [panel]),
+        {"participants": people.rename("payne_index").reset_index()},
+    )
+
+
+def weight_by_gaze(sample: Sample, weights: Weights) -> Finding:
+    """For the attribute that the group weights most."""
+    leading = pd.concat(weights.values()).mean().idxmax()
+    shares = sample.decisions.attribute_gaze(list(sample.decisions.attributes).index(leading))
+    finding = _correlations(
+        _participant_means(sample, shares).rename("gaze_share"),
+        {name: estimate[leading] for name, estimate in weights.items()},
+        title="Attribute weight and attribute gaze",
+        labels=(f"Share of gaze on {leading}", f"Weight of {leading}"),
+    )
+    finding.table.insert(1, "attribute", leading)
+    return finding
+
+
+def weight_by_payne(sample: Sample, weights: Weights) -> Finding:
+    """For the attribute that each participant weights most."""
+    return _correlations(
+        _participant_means(sample, floats(sample.table["payne_index"])).rename("payne_index"),
+        {name: estimate.max(axis=1) for name, estimate in weights.items()},
+        title="Attribute weight and Payne index",
+        labels=("Payne index", "Largest attribute weight"),
+    )
+
+
+def _participant_means(sample: Sample, per_trial: Floats) -> pd.Series:
+    return pd.Series(per_trial).groupby(sample.table["participant"], sort=False).mean()
+
+
+def _correlations(
+    x: pd.Series, ys: Mapping[str, pd.Series], *, title: str, labels: tuple[str, str]
+) -> Finding:
+    rows, panels, points = [], [], []
+    for colour, (name, y) in enumerate(ys.items()):
+        pairs = pd.concat([x, y.rename("weight")], axis=1).dropna().rename_axis("participant")
+        if len(pairs) < _FEWEST_FOR_CORRELATION or (pairs.nunique() < 2).any():
+            continue
+        across, up = floats(pairs).T
+        rows.append({"weights": name, **correlation(across, up)})
+        points.append(pairs.reset_index().assign(weights=name))
+        layers = [Layer("dots", across, up, colour=colour), _regression_line(across, up, colour)]
+        panels.append(Panel(layers, *labels, title=f"{name}: r = {rows[-1]['r']:.2f}"))
+    if not rows:
+        raise Unavailable(
+            f"A correlation needs {_FEWEST_FOR_CORRELATION} participants who differ in both measures."
+        )
+    details = {"participants": pd.concat(points, ignore_index=True)}
+    return Finding(pd.DataFrame(rows), Chart(title, panels, share_y=True), details)
+
+
+def correlation(x: Floats, y: Floats) -> dict[str, float]:
+    """Pearson's r, with Fisher's 95% interval and the two-sided t test."""
+    from scipy.special import betainc, ndtri
+
+    n, r = len(x), float(np.corrcoef(x, y)[0, 1])
+    with np.errstate(divide="ignore"):
+        low, high = np.tanh(np.arctanh(r) + ndtri([0.025, 0.975]) / np.sqrt(n - 3))
+    return {"r": r, "ci_low": low, "ci_high": high, "p": betainc((n - 2) / 2, 0.5, 1 - r**2), "n": n}
+
+
+def _regression_line(x: Floats, y: Floats, colour: int) -> Layer:
+    """The least-squares line with its 95% confidence band."""
+    from scipy.special import stdtrit
+
+    grid, n = np.linspace(x.min(), x.max(), 40), len(x)
+    line = np.polynomial.Polynomial.fit(x, y, 1)
+    variance = ((y - line(x)) ** 2).sum() / (n - 2)
+    reach = stdtrit(n - 2, 0.975) * np.sqrt(variance / n * (1 + (grid - x.mean()) ** 2 / x.var()))
+    return Layer("line", grid, line(grid), line(grid) - reach, line(grid) + reach, colour=colour)

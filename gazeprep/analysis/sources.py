@@ -1,0 +1,129 @@
+"""Which trials an analysis uses, and the further columns that a formula can name."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from gazeprep.analysis import Unavailable
+from gazeprep.analysis.decisions import Decisions, advantage, of_option
+from gazeprep.analysis.measures import Floats, floats
+from gazeprep.errors import listing
+from gazeprep.features.runs import Flags
+
+if TYPE_CHECKING:
+    from gazeprep.results import Results
+
+
+def open_results(source: Results | str | os.PathLike[str]) -> Results:
+    from gazeprep.output import load
+
+    return load(source) if isinstance(source, str | os.PathLike) else source
+
+
+def analysed_trials(source: Results | pd.DataFrame | str | os.PathLike[str]) -> pd.DataFrame:
+    """A run's included trials with the derived columns. Of a plain table, the rows not marked `excluded`."""
+    if not isinstance(source, pd.DataFrame):
+        return Sample(open_results(source)).table
+    kept = source[~source["excluded"].isin([True])] if "excluded" in source else source
+    return kept.reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A run's included trials, less those of excluded participants. A lone participant always stays."""
+
+    results: Results
+
+    @cached_property
+    def participants(self) -> list[str]:
+        return self.results.participants["participant"].tolist()
+
+    @cached_property
+    def in_group(self) -> Flags:
+        """Per participant."""
+        excluded = self.results.participants["excluded"].to_numpy(bool)
+        return ~excluded | (len(excluded) == 1)
+
+    @cached_property
+    def all_decisions(self) -> Decisions:
+        """Row for row with the run's trials."""
+        return self.describe(self.results.trials, self.results.dwells, "scaled")
+
+    @cached_property
+    def included(self) -> Flags:
+        return ~self.results.trials["excluded"].to_numpy(bool)
+
+    @cached_property
+    def rows(self) -> Flags:
+        rows = self.included & self.in_group[self.all_decisions.participant]
+        if not rows.any():
+            what, table = ("trial", self.results.trials)
+            if self.included.any():
+                what, table = ("participant", self.results.participants)
+            raise Unavailable(
+                f"Every {what} is excluded ({listing(table['exclusion_reason'].unique(), 3)}). Change the "
+                "limits under [exclusions] in study.toml, or run again with `--exclude none`."
+            )
+        return rows
+
+    @cached_property
+    def decisions(self) -> Decisions:
+        return self.all_decisions.take(self.rows)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The trials, and each derived column whose name the log has not taken."""
+        trials = self.results.trials[self.rows].reset_index(drop=True)
+        return trials.join(self.derived.drop(columns=self.derived.columns.intersection(trials.columns)))
+
+    @cached_property
+    def derived(self) -> pd.DataFrame:
+        late_share = floats(self.results.trials["last_250_chosen_share"])[self.rows]
+        return pd.DataFrame(_derived(self.decisions, late_share))
+
+    def describe(self, trials: pd.DataFrame, dwells: pd.DataFrame, value_prefix: str) -> Decisions:
+        return Decisions.of(
+            trials,
+            dwells,
+            participants=self.participants,
+            options=self.results.options,
+            attributes=self.results.attributes,
+            value_prefix=value_prefix,
+        )
+
+    def require(self, *, choices: bool = False, values: bool = False, two_options: bool = False) -> None:
+        """Raise the reason why an analysis with these needs cannot be made."""
+        decisions = self.all_decisions
+        if choices and (decisions.choice < 0).all():
+            raise Unavailable("The run has no choices. Give it a behavioural log with `--behavior`.")
+        if values and np.isnan(decisions.values).all():
+            raise Unavailable("The run has no values on the 1-10 scale; `gazeprep fit` says what it lacks.")
+        if two_options and len(decisions.options) != 2:
+            raise Unavailable(f"It is defined for two options, and the study has {len(decisions.options)}.")
+
+    def require_attributes(self) -> None:
+        if len(self.results.attributes) < 2:
+            raise Unavailable("The options have only one attribute.")
+
+
+def _derived(decisions: Decisions, late_share: Floats) -> dict[str, Floats]:
+    worth, first_seen = decisions.worth(), decisions.first_seen
+    return {
+        **{f"chose_{option}": decisions.chose(index) for index, option in enumerate(decisions.options)},
+        "value_advantage": advantage(worth),
+        **{
+            f"advantage_{attribute}": advantage(decisions.values[:, :, index])
+            for index, attribute in enumerate(decisions.attributes)
+        },
+        "chose_first_seen": decisions.chose(first_seen),
+        "first_seen_advantage": advantage(worth, first_seen),
+        "first_seen_share": of_option(decisions.gaze.sum(axis=2), first_seen),
+        "n_switches": np.where(first_seen >= 0, decisions.n_switches, np.nan),
+        "last_250_on_chosen": np.where(np.isnan(late_share), np.nan, late_share > 0.5),
+    }
