@@ -34,6 +34,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "con
 # For a function that only kernels call and that allocates nothing. With no Python wrapper and no
 # reference counting it compiles in half the time, and passing it an array is free.
 helper = numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+allocating_helper = numba.njit(_nrt=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 
 
 @cache
@@ -43,7 +44,14 @@ def _compiled(kernel: Kernel) -> Any:
 
 @intrinsic
 def call_kernel(
-    typing: Any, address: Any, parameters: Any, constants: Any, trials: Any, dwells: Any, terms: Any, slope: Any
+    typing: Any,
+    address: Any,
+    parameters: Any,
+    constants: Any,
+    trials: Any,
+    dwells: Any,
+    terms: Any,
+    slope: Any,
 ) -> Any:
     """Call the kernel at `address` from compiled code."""
 
@@ -102,5 +110,7 @@ class Likelihood:
         totals = np.empty(len(points))
         pointwise = np.empty((n_pointwise, len(self.trials)))
         gradients = np.zeros((len(points), n_slopes))
-        _evaluate(self.address, points, self.constants, self.trials, self.dwells, pointwise, gradients, totals)
+        _evaluate(
+            self.address, points, self.constants, self.trials, self.dwells, pointwise, gradients, totals
+        )
         return totals, pointwise, gradients

@@ -35,6 +35,16 @@ class Model(ABC):
     attributes: tuple[str, ...]
 
     @property
+    def description(self) -> str:
+        """The model in a line, for reports."""
+        return f"{self.spec.model} model"
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        """What each reported parameter stands for, in a line."""
+        return {}
+
+    @property
     def methods(self) -> tuple[str, ...]:
         """The model's likelihoods. The last is the one that data are simulated from."""
         return ("static", "exact")
@@ -62,7 +72,12 @@ class Model(ABC):
 
     @abstractmethod
     def simulate(
-        self, data: Observations, method: str, values: Mapping[str, Floats], gaze: Gaze, rng: np.random.Generator
+        self,
+        data: Observations,
+        method: str,
+        values: Mapping[str, Floats],
+        gaze: Gaze,
+        rng: np.random.Generator,
     ) -> Observations:
         """The same trials with new responses and dwells. `values` holds each parameter, trial by trial."""
 
@@ -81,6 +96,14 @@ class Model(ABC):
     def parameters(self, data: Observations, method: str) -> list[Parameter]:
         """The declared parameters, with the user's fixed values and priors."""
         return customise(self.declare(data, method), self.spec.fixed, self.spec.priors)
+
+    def choose_methods(self, method: str) -> tuple[str, ...]:
+        """The methods that a user's word stands for."""
+        if method != "both" and method not in self.methods:
+            raise ModelError(
+                f"The {self.description} has no method {method!r}. Use {' or '.join(self.methods)}."
+            )
+        return self.methods if method == "both" else (method,)
 
     def varies_by(self, name: str) -> tuple[str, ...]:
         """The columns whose levels each get their own value of a parameter."""

@@ -59,13 +59,14 @@ class Observations:
         """Each cell's share of the trial's gaze time."""
         return self.cell_ms / self.cell_ms.sum(axis=1, keepdims=True)
 
-    def take(self, rows: Ints) -> Observations:
-        """The trials at these positions, which may repeat."""
+    def take(self, rows: Ints, participant: str | None = None) -> Observations:
+        """The trials at these positions, which may repeat; under a new name if one is given."""
         counts = np.diff(self.dwell_bounds)[rows]
         dwell_row = np.repeat(np.arange(len(rows)), counts)
         dwells = np.arange(counts.sum()) + (self.dwell_bounds[rows] - counts.cumsum() + counts)[dwell_row]
         return replace(
             self,
+            participant=participant or self.participant,
             trial=self.trial[rows],
             choice=self.choice[rows],
             rt_ms=self.rt_ms[rows],

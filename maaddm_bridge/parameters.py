@@ -34,6 +34,8 @@ class Parameter:
     shape: tuple[float, float] = (0.0, 0.0)
     fixed: float | None = None
     unused: bool = False
+    capped: bool = False  # the data rule out anything above `high`, whatever the prior
+    high_in_words: str = ""  # where `high` comes from the data
     rough: bool = False  # the likelihood has cusps, and so can have several modes, along this parameter
 
     def log_prior(self, value: Floats) -> tuple[Floats, Floats]:
@@ -49,6 +51,12 @@ class Parameter:
             return (a - 1) * np.log(below) + (b - 1) * np.log(above), (a - 1) / below - (b - 1) / above
         return np.zeros_like(value), np.zeros_like(value)
 
+    def describe(self) -> str:
+        """The prior in words."""
+        high = self.high_in_words or f"{self.high:g}"
+        shape = "uniform" if self.family == "uniform" else "{}({:g}, {:g})".format(self.family, *self.shape)
+        return f"{shape} from {self.low:g} to {high}"
+
     def check(self, value: float) -> float:
         """`value`, if the model is defined there."""
         low, high = self.limits
@@ -59,16 +67,20 @@ class Parameter:
     def with_prior(self, text: str) -> Parameter:
         family, numbers = _parse_prior(self.name, text)
         low, high = numbers[-2:] if family == "uniform" or len(numbers) == 4 else (self.low, self.high)
+        ceiling = self.high if self.capped else self.limits[1]
         low = max(low, self.limits[0], 0.0 if family == "lognormal" else -math.inf)
-        high = min(high, self.limits[1])
+        high = min(high, ceiling)
         if not low < high:
             raise ModelError(
                 f"The prior {text!r} leaves no room for {self.name}, which must lie between "
-                f"{self.limits[0]:g} and {self.limits[1]:g}. Widen it."
+                f"{self.limits[0]:g} and {ceiling:g}. Widen it."
             )
         start = self.start if low < self.start < high else (low + high) / 2
         shape = (numbers[0], numbers[1])
-        return replace(self, low=low, high=high, start=start, family=family, shape=shape, fixed=None)
+        words = self.high_in_words if high == self.high else ""
+        return replace(
+            self, low=low, high=high, start=start, family=family, shape=shape, fixed=None, high_in_words=words
+        )
 
 
 def _parse_prior(name: str, text: str) -> tuple[str, list[float]]:
@@ -102,7 +114,9 @@ def check_names(names: list[str], parameters: list[Parameter], place: str) -> No
             )
 
 
-def customise(parameters: list[Parameter], fixed: dict[str, float], priors: dict[str, str]) -> list[Parameter]:
+def customise(
+    parameters: list[Parameter], fixed: dict[str, float], priors: dict[str, str]
+) -> list[Parameter]:
     """A model's parameters with the user's fixed values and priors."""
     check_names(list(fixed), parameters, "fixed")
     check_names(list(priors), parameters, "priors")

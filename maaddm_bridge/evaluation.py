@@ -1,0 +1,41 @@
+"""The likelihood of given parameter values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from maaddm_bridge.design import Design
+from maaddm_bridge.given import Given, GivenValues, spec_for
+from maaddm_bridge.tables import read_study
+
+
+def log_likelihood(
+    trials: pd.DataFrame,
+    dwells: pd.DataFrame | None,
+    parameters: Given,
+    *,
+    method: str | None = None,
+    **model: Any,
+) -> pd.DataFrame:
+    """`participant`, `trial` and `log_likelihood`: the log density, per ms, of each choice and RT.
+
+    The tables are those of `fit`, and `parameters` is a mapping or a fit's table, as in `simulate`. `method` is
+    `exact` unless `static` is asked for. As in a fit, the exact method allows for 1% lapses unless `lapse` is set,
+    and trials with no gaze, or with no response and no deadline, are left out.
+    """
+    study = read_study(trials, dwells, spec_for(parameters, model))
+    method = study.model.choose_methods(method or study.model.methods[-1])[-1]
+    given, tables = GivenValues(parameters, method), []
+    for data in study.participants:
+        terms = np.empty(len(data))
+        if len(data):
+            design = Design(study.model, data, method)
+            for point, block in zip(design.given_points(given.of(design)), design.blocks, strict=True):
+                terms[block.rows] = block.likelihood.pointwise(point[None])[0]
+        tables.append(
+            pd.DataFrame({"participant": data.participant, "trial": data.trial, "log_likelihood": terms})
+        )
+    return pd.concat(tables, ignore_index=True)

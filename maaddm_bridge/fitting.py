@@ -1,0 +1,189 @@
+"""Fitting a study."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from maaddm_bridge.design import Design
+from maaddm_bridge.errors import ModelError
+from maaddm_bridge.estimates import LEAST_ESS, MOST_R_HAT, Estimate, Summary
+from maaddm_bridge.individual import Failure, Task, check_fittable, fit_or_fail
+from maaddm_bridge.model import Model
+from maaddm_bridge.observations import Observations
+from maaddm_bridge.spec import read_spec
+from maaddm_bridge.tables import Study, read_study
+
+GROUP = "group"
+
+
+class Mapper(Protocol):
+    """Applies a function to each task, in any process, and returns the results in order."""
+
+    def __call__(self, function: Callable[[Any], Any], tasks: Sequence[Any], *, label: str) -> list[Any]: ...
+
+
+def serial(function: Callable[[Any], Any], tasks: Sequence[Any], *, label: str) -> list[Any]:
+    return [function(task) for task in tasks]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A fitted study."""
+
+    model: Model
+    parameters: pd.DataFrame  # a row per participant, method, parameter and condition
+    draws: dict[tuple[str, str], dict[str, NDArray[np.float32]]]  # by participant and method, then label
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # a hierarchy's spreads and contrasts
+    pointwise: pd.DataFrame | None = None  # each trial's share of WAIC, LOO and DIC, if asked for
+    priors: dict[str, str] = field(default_factory=dict)
+    failures: list[Failure] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def fit(
+    trials: pd.DataFrame,
+    dwells: pd.DataFrame | None = None,
+    *,
+    method: str = "both",
+    hierarchical: bool = False,
+    maximum_likelihood: bool = False,
+    criteria: bool = False,
+    excluded: Collection[str] = (),
+    seed: int = 0,
+    mapper: Mapper = serial,
+    **model: Any,
+) -> Fit:
+    """Fit each participant, sampling until R-hat is under 1.01 and bulk and tail ESS are 400 or more.
+
+    Parameters
+    ----------
+    trials
+        `participant`, `trial`, `choice` (an option's name; empty for no response), `rt_ms`, and a
+        `value_<option>_<attribute>` per cell. The first option in column order is the upper bound. Values are
+        used as they are; the default priors suit values from 1 to 10.
+    dwells
+        `participant`, `trial`, `option`, `attribute` and `duration_ms`, in viewing order. A row with no option
+        is a blank.
+    method
+        `static`, `exact` or `both`.
+    hierarchical
+        Fit the participants together. Those in `excluded` are still fitted, but on their own.
+    maximum_likelihood
+        Only find the best-fitting values, which are reported as `mean`.
+    criteria
+        Also compute each trial's WAIC, LOO and DIC.
+    mapper
+        Spreads the work, as `gazeprep.running.Runner.map` does. Results do not depend on it.
+    **model
+        The model and its variant, as in `ModelSpec`.
+    """
+    if maximum_likelihood and (hierarchical or criteria):
+        raise ModelError("Hierarchical fits and model comparison need posteriors. Drop maximum_likelihood.")
+    study = read_study(trials, dwells, read_spec(model))
+    methods = study.model.choose_methods(method)
+    priors = _describe_priors(study, methods[0])
+    together = [data for data in study.participants if hierarchical and _joins_group(data, excluded)]
+    names = {data.participant for data in together}
+    tasks = [
+        Task(study.model, data, name, seed, maximum_likelihood, criteria)
+        for data in study.participants
+        for name in methods
+        if data.participant not in names
+    ]
+    results, tables = (
+        _fit_hierarchies(study.model, together, methods, seed, mapper, criteria) if hierarchical else ([], {})
+    )
+    results += mapper(fit_or_fail, tasks, label="Fitting") if tasks else []
+    return collect(study, results, tables, priors)
+
+
+def _joins_group(data: Observations, excluded: Collection[str]) -> bool:
+    if data.participant == GROUP:
+        raise ModelError(
+            f"A participant is named {GROUP!r}, which is the name of the group's results. Rename them."
+        )
+    try:
+        check_fittable(data)
+    except ModelError:
+        return False  # The attempt to fit them alone reports why.
+    return data.participant not in excluded
+
+
+def _fit_hierarchies(
+    model: Model,
+    participants: list[Observations],
+    methods: Sequence[str],
+    seed: int,
+    mapper: Mapper,
+    criteria: bool,
+) -> tuple[list[Any], dict[str, pd.DataFrame]]:
+    from maaddm_bridge.hierarchy import fit_hierarchy
+
+    estimates, parts = [], dict[str, list[pd.DataFrame]]()
+    for method in methods:
+        own, tables = fit_hierarchy(model, participants, method, seed=seed, mapper=mapper, criteria=criteria)
+        estimates += own
+        for name, table in tables.items():
+            parts.setdefault(name, []).append(
+                table.assign(method=method)[["method", *table.columns.drop("method", errors="ignore")]]
+            )
+    return estimates, {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+
+
+def _describe_priors(study: Study, method: str) -> dict[str, str]:
+    """The priors in words. This also refuses a wrong parameter name once, before any work starts."""
+    data = max(study.participants, key=len)
+    if not len(data):
+        raise ModelError(" ".join(["No trial can be fitted.", *study.warnings]))
+    return {p.name: p.describe() for p in Design(study.model, data, method).parameters if p.fixed is None}
+
+
+def collect(
+    study: Study,
+    results: Sequence[Estimate | Failure],
+    tables: dict[str, pd.DataFrame],
+    priors: dict[str, str],
+) -> Fit:
+    estimates = [result for result in results if isinstance(result, Estimate)]
+    failures = [result for result in results if isinstance(result, Failure)]
+    if not estimates:
+        raise ModelError(
+            f"Nobody could be fitted. Participant {failures[0].participant}: {failures[0].message}"
+        )
+    rows = [(e.participant, e.method, *summary) for e in estimates for summary in e.summaries]
+    parameters = pd.DataFrame(rows, columns=["participant", "method", *Summary._fields])
+    condition = parameters.pop("condition")
+    if condition.notna().any():
+        parameters.insert(3, "condition", condition)
+    pointwise = [
+        pd.DataFrame({"participant": e.participant, "method": e.method, **e.pointwise})
+        for e in estimates
+        if e.pointwise is not None
+    ]
+    return Fit(
+        study.model,
+        parameters,
+        {(e.participant, e.method): e.draws for e in estimates if e.draws},
+        tables,
+        pd.concat(pointwise, ignore_index=True) if pointwise else None,
+        priors,
+        failures,
+        [*study.warnings, *_warnings(estimates, failures)],
+    )
+
+
+def _warnings(estimates: Sequence[Estimate], failures: Sequence[Failure]) -> list[str]:
+    warnings = [f"Participant {f.participant} was not fitted. {f.message}" for f in failures]
+    warnings += [f"Participant {e.participant}, {e.method}: {text}" for e in estimates for text in e.warnings]
+    if unsettled := [f"{e.participant} ({e.method})" for e in estimates if not e.converged]:
+        warnings.append(
+            f"These fits did not converge (R-hat under {MOST_R_HAT:g} and ESS of {LEAST_ESS:g} or more) and are "
+            f"marked in the column `converged`: {', '.join(unsettled)}. Do not report them as they are."
+        )
+    return list(dict.fromkeys(warnings))

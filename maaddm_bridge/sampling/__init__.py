@@ -1,0 +1,1 @@
+"""Finding and sampling one participant's posterior."""
