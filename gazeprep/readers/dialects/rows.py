@@ -1,0 +1,235 @@
+"""An export's columns under the names of their roles, and its rows divided into recordings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from gazeprep.errors import InputError, listing
+from gazeprep.readers.dialects.dialect import EYES, Dialect, position_of
+from gazeprep.readers.tables.cells import MISSING_LABELS, clean_text, whole_labels
+from gazeprep.readers.tables.grid import Column, Flag, Floats, Grid, Note, Rows
+
+_LABELS = re.compile(
+    "participant|recording|trial|stimulus|sensor|movement|areas|resolution.*|fixation_filter|software|"
+    "validation_error_deg|(?:pupil_)?valid.*|(?:event|variable) .*"
+)
+_MEASURES = re.compile("pupil.*|eye_[xyz].*|mm_.*")
+Mask = NDArray[np.bool_]
+Selection = Rows | Mask | slice
+
+
+class Labels(NamedTuple):
+    """A column of text as codes into its distinct values. Code 0 is the empty cell."""
+
+    codes: NDArray[np.int32]
+    names: list[str]
+
+    @classmethod
+    def of(cls, column: pa.DictionaryArray, missing: Sequence[str]) -> Labels:
+        cleaned = whole_labels(pc.replace_substring_regex(clean_text(column.dictionary), '^"(.*)"$', r"\1"))
+        places = {"": 0}
+        recoded = [
+            0 if name in missing else places.setdefault(name, len(places)) for name in cleaned.to_pylist()
+        ]
+        return cls(np.array(recoded, np.int32)[column.indices.to_numpy()], list(places))
+
+    def take(self, rows: Selection) -> Labels:
+        return Labels(self.codes[rows], self.names)
+
+    def at(self, rows: Rows) -> list[str]:
+        return [self.names[code] for code in self.codes[rows].tolist()]
+
+    def first(self) -> str | None:
+        """The first value that is not empty."""
+        return self.names[self.codes[np.argmax(self.codes > 0)]] or None if len(self.codes) else None
+
+
+@dataclass
+class Export:
+    """Rows of an export. `headers` gives the file's own name for each role."""
+
+    file: str
+    dialect: Dialect
+    headers: dict[str, str]
+    n_rows: int
+    numbers: dict[str, Floats]
+    labels: dict[str, Labels]
+    hits: dict[str, Flag] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.numbers or role in self.labels
+
+    def first(self, role: str) -> str | None:
+        """The first value of a column of labels, if there is such a column."""
+        return self.labels[role].first() if role in self.labels else None
+
+    def take(self, rows: Rows) -> Export:
+        """Some rows, given in rising order."""
+        start, stop = int(rows[0]), int(rows[-1]) + 1
+        chosen: Selection = slice(start, stop) if stop - start == len(rows) else rows
+
+        def renumbered(marked: Rows) -> Rows:
+            marked = marked[np.searchsorted(marked, start) : np.searchsorted(marked, stop)]
+            places = np.searchsorted(rows, marked)
+            return places[rows[places] == marked]
+
+        return Export(
+            self.file,
+            self.dialect,
+            self.headers,
+            len(rows),
+            {role: values[chosen] for role, values in self.numbers.items()},
+            {role: labels.take(chosen) for role, labels in self.labels.items()},
+            {role: Flag(*map(renumbered, flag)) for role, flag in self.hits.items()},
+            [Note(row - start, cells) for row, cells in self.notes if start < max(row, 1) <= stop],
+        )
+
+
+def read_export(grid: Grid, dialect: Dialect, keys: Sequence[str]) -> tuple[Export, list[str]]:
+    """Read the columns that a dialect knows and a recording needs; also gives the reader's warnings."""
+    known = dialect.positions(keys)
+    _check_columns(grid, dialect, known)
+    positions = _needed(known) | _event_positions(dialect, keys)
+    if dialect.own_columns is not None and "trial" in known:
+        positions |= _variable_positions(
+            grid, keys, dialect.own_columns, {*known.values(), *positions.values()}
+        )
+    wanted = dict(_columns(positions))
+    if dialect.hits and _classified(known):
+        pattern = re.compile(dialect.hits, re.IGNORECASE)
+        hit_columns = [position for position, name in enumerate(grid.names) if pattern.fullmatch(name)]
+        wanted |= {f"hit {position}": Column(position, "flag") for position in hit_columns}
+    table = grid.read(wanted, notes=dialect.notes)
+    labels = {
+        # A key press can be "."
+        role: Labels.of(table.texts.pop(role), ("", "NA") if role.endswith(" 1") else MISSING_LABELS)
+        for role in list(table.texts)
+    }
+    headers = {role: grid.names[column.position] for role, column in wanted.items()}
+    export = Export(
+        grid.file, dialect, headers, len(table.lines), table.numbers, labels, table.flags, table.notes
+    )
+    return export, table.warnings
+
+
+def has_screen_gaze(roles: Export | dict[str, int]) -> bool:
+    """Whether there are columns with gaze on the screen, of one eye or of both together."""
+    pairs = [(f"x{suffix}", f"y{suffix}") for suffix in ("", "_left", "_right")]
+    return any(x in roles and y in roles for x, y in pairs) or any(f"pair_{eye}" in roles for eye in EYES)
+
+
+def has_gaze(roles: Export | dict[str, int]) -> bool:
+    """Whether there are columns with gaze on the screen or within the stimulus."""
+    return has_screen_gaze(roles) or ("media_x" in roles and "media_y" in roles)
+
+
+def _classified(roles: dict[str, int]) -> bool:
+    return (
+        "movement" in roles or "fixation_index" in roles or {"movement_index", "fixation_x"} <= roles.keys()
+    )
+
+
+def _check_columns(grid: Grid, dialect: Dialect, roles: dict[str, int]) -> None:
+    if has_gaze(roles):
+        missing = None if "time" in roles else "time"
+    else:
+        missing = None if _classified(roles) and ("time" in roles or "duration" in roles) else "gaze"
+    if missing:
+        raise InputError(
+            f"{grid.file} looks like {dialect.name} data, but has no column for {missing} "
+            f"({dialect.usual_names[missing]}). Its columns are {listing(filter(None, grid.names), 40)}. "
+            "Export it again with that included."
+        )
+
+
+def _needed(roles: dict[str, int]) -> dict[str, int]:
+    """Leave out columns that only stand in for others, since each one costs time and memory."""
+    spare = set()
+    if has_screen_gaze(roles):
+        spare |= {role for role in roles if "media" in role} | {"duration"}
+    if "sensor" in roles:
+        spare |= {"sample_mark", "mouse_mark"}
+    if "pupil_left" in roles or "pupil_right" in roles:
+        spare.add("pupil")
+    if roles.get("device_time") == roles.get("time"):
+        spare.add("device_time")
+    return {role: position for role, position in roles.items() if role not in spare}
+
+
+def _event_positions(dialect: Dialect, keys: Sequence[str]) -> dict[str, int]:
+    found = {
+        f"event {group} {part}": position_of(patterns, keys)
+        for group, columns in enumerate(dialect.events)
+        for part, patterns in enumerate(columns)
+        if not patterns.startswith("'")
+    }
+    return {role: position for role, position in found.items() if position is not None}
+
+
+def _variable_positions(grid: Grid, keys: Sequence[str], own_columns: str, taken: set[int]) -> dict[str, int]:
+    """The experiment's columns, but for those that change with nearly every sample."""
+
+    def steady(position: int) -> bool:
+        cells = [row[position] for row in grid.first_rows if len(row) > position]
+        return len(cells) < 20 or sum(one != other for one, other in pairwise(cells)) < len(cells) / 2
+
+    return {
+        f"variable {position}:": position
+        for position, key in enumerate(keys)
+        if key and position not in taken and not re.fullmatch(own_columns, key) and steady(position)
+    }
+
+
+def _columns(positions: dict[str, int]) -> Iterator[tuple[str, Column]]:
+    for role, position in positions.items():
+        kind, _, eye = role.partition("_")
+        if kind == "pair":
+            yield f"x_{eye}", Column(position, "number", 0)
+            yield f"y_{eye}", Column(position, "number", 1)
+        elif kind == "origin":
+            yield f"eye_z_{eye}", Column(position, "number", 2)
+        elif _LABELS.fullmatch(role):
+            yield role, Column(position, "label")
+        else:
+            yield role, Column(position, "measure" if _MEASURES.fullmatch(role) else "number")
+
+
+def run_starts(*columns: NDArray[np.generic]) -> Rows:
+    """The rows at which any of the columns takes another value, with row 0."""
+    changed = np.zeros(len(columns[0]), bool)
+    changed[:1] = True
+    for column in columns:
+        changed[1:] |= column[1:] != column[:-1]
+    return np.flatnonzero(changed)
+
+
+def filled_down(codes: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Give empty cells the label above them, or at the top the first label."""
+    filled = codes > 0
+    if filled.all() or not filled.any():
+        return codes
+    return codes[np.maximum.accumulate(np.where(filled, np.arange(len(codes)), np.argmax(filled)))]
+
+
+def by_recording(export: Export) -> list[Export]:
+    """Split by participant and recording name, in order of appearance."""
+    columns = [
+        filled_down(export.labels[role].codes) for role in ("participant", "recording") if role in export
+    ]
+    starts = run_starts(*columns).tolist() if columns else [0]
+    if len(starts) == 1:
+        return [export]
+    runs: dict[tuple[int, ...], list[Rows]] = {}
+    for start, stop in pairwise([*starts, export.n_rows]):
+        runs.setdefault(tuple(column[start] for column in columns), []).append(np.arange(start, stop))
+    return [export.take(np.concatenate(pieces)) for pieces in runs.values()]

@@ -1,0 +1,140 @@
+"""What the readers ask of a table, and a data frame as such a table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from gazeprep.readers.tables.cells import clean_text, parse_numbers
+
+SAMPLE_ROWS = 100
+Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]
+
+
+class Column(NamedTuple):
+    """A column to read, and as what.
+
+    A `measure` is a number that never reaches the thousands, such as a pupil size, so "3,087" is no riddle.
+    A `label` is text with few distinct values. A `flag` is 1, 0 or not in use.
+    `part` picks one number from cells such as "(0.35, 0.25)".
+    """
+
+    position: int
+    kind: Literal["number", "measure", "label", "text", "flag"]
+    part: int | None = None
+
+
+class Flag(NamedTuple):
+    """The rows in which a column holds 1, and a row from each stretch in which it is in use."""
+
+    raised: Rows
+    in_use: Rows
+
+
+class Note(NamedTuple):
+    """A line that is no row of the table, and the number of rows above it."""
+
+    row: int
+    cells: list[str]
+
+
+@dataclass
+class Table:
+    """Columns that were read, under the names they were asked by."""
+
+    lines: NDArray[np.int64]
+    numbers: dict[str, Floats] = field(default_factory=dict)
+    texts: dict[str, pa.Array] = field(default_factory=dict)
+    flags: dict[str, Flag] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def put(self, name: str, column: Column, values: Floats) -> None:
+        """Store a numeric column as its kind asks."""
+        if column.kind == "flag":
+            in_use = (values >= 0).view(np.int8)
+            self.flags[name] = Flag(
+                np.flatnonzero(values == 1), np.flatnonzero(np.diff(in_use, prepend=0) > 0)
+            )
+        else:
+            self.numbers[name] = values
+
+    def put_text(self, name: str, column: Column, cells: pa.Array, decimal: str | None, place: str) -> None:
+        """Store a column from its text. `place` has `{}` for the line of a bad cell."""
+        if column.kind in ("label", "text"):
+            self.texts[name] = pc.dictionary_encode(cells) if column.kind == "label" else cells
+            return
+        if column.part is not None:
+            cells, decimal = _tuple_part(cells, column.part), "."
+        cells = clean_text(cells)
+        if column.kind == "measure":
+            cells, decimal = pc.replace_substring(cells, ",", "."), "."
+        self.put(
+            name,
+            column,
+            parse_numbers(cells, decimal, lambda row: place.replace("{}", str(self.lines[row]), 1)),
+        )
+
+
+def _tuple_part(cells: pa.Array, part: int) -> pa.Array:
+    parts = pc.split_pattern(pc.ascii_trim(cells, "()[] "), ",")
+    return pc.list_slice(parts, part, part + 1, return_fixed_size_list=True).values
+
+
+class Grid(Protocol):
+    """A table whose header has been found."""
+
+    file: str
+    names: list[str]
+    preamble: str
+    first_rows: list[list[str]]
+    decimal: str | None
+
+    def read(self, wanted: Mapping[str, Column], *, notes: bool = False) -> Table:
+        """Read the wanted columns. With `notes`, lines of another width are set aside, not rows."""
+
+
+class FrameGrid:
+    """A data frame as a table. Its lines are its rows, counted from 1."""
+
+    preamble = ""
+    decimal: str | None = None
+
+    def __init__(self, frame: pd.DataFrame, file: str = "the data frame") -> None:
+        named_levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+        self._frame = frame.reset_index(named_levels) if named_levels else frame
+        self.file = file
+        self.names = [str(name).strip() for name in self._frame.columns]
+        self.first_rows = [[str(cell) for cell in row] for row in self._frame.head(SAMPLE_ROWS).to_numpy()]
+
+    def read(self, wanted: Mapping[str, Column], *, notes: bool = False) -> Table:
+        table = Table(np.arange(1, len(self._frame) + 1))
+        for name, column in wanted.items():
+            values = self._frame.iloc[:, column.position]
+            if column.kind not in ("label", "text") and pd.api.types.is_numeric_dtype(values):
+                numbers = values.to_numpy(np.float64, na_value=np.nan)
+                table.put(name, column, np.where(np.isinf(numbers), np.nan, numbers))
+            else:
+                place = f"{self.file}, row {{}}, column {self.names[column.position]}"
+                table.put_text(name, column, _as_text(values), None, place)
+        return table
+
+
+def _as_text(values: pd.Series) -> pa.Array:
+    # Arrow writes the float 7.0 as "7", which is what a trial number with gaps in its column means.
+    cells = pa.array(values if values.dtype.kind in "iuf" else values.astype(str), from_pandas=True)
+    return joined([cells.cast(pa.string())]).fill_null("")
+
+
+def joined(pieces: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Array:
+    """One array from several."""
+    chunks = [chunk for piece in pieces for chunk in getattr(piece, "chunks", [piece])]
+    return pa.chunked_array(chunks, pieces[0].type).combine_chunks()

@@ -1,0 +1,111 @@
+"""Text that may hold a table: its encoding, its first lines and the rest in blocks."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from typing import IO
+
+from charset_normalizer import CharsetMatch, from_bytes
+
+from gazeprep.errors import InputError
+from gazeprep.readers.files import HEAD_BYTES, MIB
+
+SEPARATORS = "\t,;| "
+HEAD_LINES = 400
+BLOCK_BYTES = 2 * MIB
+LINE_END = r"\r\n?|\n"
+_USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+def _decoded(data: bytes, file: str, encoding: str | None) -> CharsetMatch:
+    """Bytes as text; `str()` of the result is the text."""
+    # A table of numbers looks like noise to the library, hence the threshold.
+    match = from_bytes(data, cp_isolation=[encoding] if encoding else _USUAL_ENCODINGS, threshold=1e9).best()
+    if match is None:
+        raise _not_text(file, encoding)
+    return match
+
+
+def _not_text(file: str, encoding: str | None) -> InputError:
+    return InputError(
+        f"{file} is not text in {encoding or 'a usual encoding'}, nor another format that gazeprep reads. "
+        "If it is a table, save it as UTF-8 or set `encoding`."
+    )
+
+
+def split_cells(line: str, separator: str) -> list[str]:
+    """One line's cells, stripped."""
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator if separator != " " else None)]
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    except csv.Error:
+        return [line]
+
+
+class Text:
+    """A stream of text that can be opened again, and its first lines."""
+
+    def __init__(self, file: str, head: bytes, opener: Callable[[], IO[bytes]], encoding: str | None) -> None:
+        self.file, self._open = file, opener
+        whole = len(head) < HEAD_BYTES
+        while not whole and max(head[-2:], default=0) > 127:  # do not end inside a character
+            head = head[:-4]
+        match = _decoded(head, file, encoding)
+        self._encoding = match.encoding
+        lines = re.split(LINE_END, str(match).lstrip("\ufeff"), maxsplit=HEAD_LINES)
+        self.lines = lines if whole and len(lines) <= HEAD_LINES else lines[:-1]
+
+    @classmethod
+    def of(cls, file: str, utf8: bytes) -> Text:
+        """Text that is already in memory."""
+        return cls(file, utf8[:HEAD_BYTES], lambda: io.BytesIO(utf8), "utf_8")
+
+    def candidate_headers(self) -> Iterator[tuple[int, str, list[str]]]:
+        """Each way to split each of the first lines: its number from 0, the separator and the cells."""
+        for number, line in enumerate(self.lines):
+            for separator in SEPARATORS:
+                if separator in line:
+                    cells = split_cells(line, separator)
+                    # Any sentence splits at spaces; a header is followed by a row of its width.
+                    if separator != " " or self._width_after(number) == len(cells):
+                        yield number, separator, cells
+
+    def _width_after(self, number: int) -> int:
+        line = next((line for line in self.lines[number + 1 :] if line.strip()), "")
+        return 0 if any(mark in line for mark in "\t;") else len(split_cells(line, " "))
+
+    def blocks(self, skip_lines: int, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+        """The text after the first lines, as UTF-8 in blocks of whole lines."""
+        skipped = re.compile(rf"(?:\xef\xbb\xbf)?(?:[^\r\n]*(?:{LINE_END}|$)){{{skip_lines}}}".encode())
+        pieces = self._pieces(size)
+        block = next(pieces, b"")
+        block = skipped.sub(b"", block, count=1)
+        for piece in pieces:
+            end = piece.find(b"\n") + 1 or piece.find(b"\r") + 1
+            if not end and len(piece) >= size:
+                raise InputError(f"{self.file} has a line longer than {size // MIB} MiB. Export it again.")
+            if 0 < end < len(piece):
+                yield block + piece[:end]
+                block = piece[end:]
+            else:
+                block += piece
+        yield block
+
+    def decode(self, block: bytes) -> str:
+        """A block as text. Where the first lines were plain ASCII, a later block shows the encoding."""
+        return str(_decoded(block, self.file, None if self._encoding == "ascii" else "utf_8"))
+
+    def _pieces(self, size: int) -> Iterator[bytes]:
+        with self._open() as stream:
+            if self._encoding in ("ascii", "utf_8"):
+                yield from iter(lambda: stream.read(size), b"")
+                return
+            reader = io.TextIOWrapper(stream, self._encoding, newline="")
+            try:
+                yield from iter(lambda: reader.read(size).encode(), b"")
+            except UnicodeError:
+                raise _not_text(self.file, self._encoding) from None

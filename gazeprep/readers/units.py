@@ -1,0 +1,116 @@
+"""Units of time and position, and telling them from the numbers where a file does not name them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazeprep.errors import InputError
+from gazeprep.screen import Screen
+
+Floats = NDArray[np.float64]
+ToPixels = Callable[[Floats, Floats], tuple[Floats, Floats]]
+
+TIME_UNITS = ("ms", "us", "s")
+# Each range spans a factor of 1,000, so exactly one unit fits.
+SAMPLE_INTERVALS_MS = (0.2, 200.0)
+FIXATION_DURATIONS_MS = (15.0, 15_000.0)
+# What may follow a name to give its unit, as a pattern over column keys.
+UNIT_SUFFIX = "(?:in)?(?:ms|msec|milliseconds|us|microseconds|s|sec|secs|seconds)?"
+_UNIT_IN_NAME = re.compile(
+    r"(?:^|[\W_])(?:(?P<ms>ms|msec|milliseconds)|(?P<us>[u\u00b5\u03bc]s|microseconds)|(?P<s>s|secs?|seconds))\W*$",
+    re.IGNORECASE,
+)
+
+
+def unit_in_name(name: str) -> str | None:
+    """The time unit at the end of a column's name, as in "start_ms" or "Recording timestamp [us]"."""
+    found = _UNIT_IN_NAME.search(name)
+    return found.lastgroup if found else None
+
+
+def to_ms(times: Floats, unit: str) -> Floats:
+    """Times in milliseconds."""
+    return times if unit == "ms" else times / 1000 if unit == "us" else times * 1000
+
+
+def fitting_unit(
+    typical: float, range_ms: tuple[float, float], units: Iterable[str] = TIME_UNITS
+) -> str | None:
+    """The unit in which a typical interval falls in a range."""
+    low, high = range_ms
+    return next((unit for unit in units if low <= to_ms(np.array(typical), unit) < high), None)
+
+
+def known(values: Floats, most: int = 5000) -> Floats:
+    """An even selection of the values that are not NaN, enough for a robust statistic."""
+    if len(values) > 20 * most and len(few := known(values[:: len(values) // most], most)) > most // 10:
+        return few
+    values = values[~np.isnan(values)]
+    return values[:: len(values) // most + 1]
+
+
+def typical(values: Floats) -> float:
+    """About the median of the known values; NaN without any."""
+    values = known(values)
+    return float(np.median(values)) if len(values) else math.nan
+
+
+def guess_gaze_unit(x: Floats, y: Floats, large: str | None, small: str | None, place: str) -> str:
+    """Choose between the unit a format uses for large numbers and the one for numbers near 1.
+
+    Medians and quartiles decide, so gaze off the screen changes nothing.
+    """
+    x, y = known(x), known(y)
+    if large == small or not len(x) or not len(y):
+        return large or "px"
+    size = max(np.quantile(np.abs(x), 0.75), np.quantile(np.abs(y), 0.75))
+    # Positions from the centre are negative about half the time. No screen is 50 degrees or cm from it.
+    centred = large == "px" and max((x < 0).mean(), (y < 0).mean()) > 0.3
+    unit = small if size < 2.5 else large if size > 50 and not centred else None
+    if unit is None:
+        low, high = np.quantile(x, [0.05, 0.95])
+        raise InputError(
+            f"{place} does not name the unit of its positions, and x from {low:.3g} to {high:.3g} could be "
+            "one of several. Give --gaze-unit (`gaze_unit`): px or fraction from the top left, or from the "
+            "centre psychopy-pix, psychopy-norm, psychopy-height, psychopy-cm or psychopy-deg."
+        )
+    return unit
+
+
+def to_pixels(unit: str, screen: Screen | None, place: str) -> ToPixels:
+    """The map from a unit of position to pixels from the top left."""
+    if unit == "px":
+        return lambda x, y: (x, y)
+    if screen is None:
+        kind = "as a fraction of the screen" if unit == "fraction" else "from the centre of the screen"
+        raise InputError(
+            f"{place} gives gaze {kind}, but not the screen's size. "
+            "Give it in pixels with --screen (`screen`), as in --screen 1920x1080."
+        )
+    width, height = screen.width_px, screen.height_px
+    if unit == "fraction":
+        return lambda x, y: (x * width, y * height)
+    across, down = _psychopy_scale(unit, screen, place)
+    return lambda x, y: (width / 2 + x * across, height / 2 - y * down)
+
+
+def _psychopy_scale(unit: str, screen: Screen, place: str) -> tuple[float, float]:
+    if unit == "psychopy-norm":
+        return screen.width_px / 2, screen.height_px / 2
+    scale = {
+        "psychopy-pix": 1.0,
+        "psychopy-height": screen.height_px,
+        "psychopy-cm": screen.mm_per_px and 10 / screen.mm_per_px,
+        "psychopy-deg": screen.px_per_deg,
+    }[unit]
+    if not scale:
+        raise InputError(
+            f"{place} gives gaze in {unit}, which needs the screen's physical size and distance. "
+            "Set `screen_mm` and `distance_mm` to the values of the PsychoPy monitor."
+        )
+    return scale, scale
