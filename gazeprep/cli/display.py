@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -53,11 +54,17 @@ def _cell(entry: Any) -> str:
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
     """Give an `on_progress(label, done, total)` that draws bars on a terminal and writes lines to a log."""
-    from gazeprep.cli.compiling import announcing_compilation
+    with ExitStack() as stack:
 
-    show = _bars if sys.stderr.isatty() else _lines
-    with show() as on_progress, announcing_compilation():
-        yield on_progress
+        @cache
+        def start() -> Callable[[str, int, int], None]:
+            """Only work that has begun pays for these imports."""
+            from gazeprep.cli.compiling import announcing_compilation
+
+            stack.enter_context(announcing_compilation())
+            return stack.enter_context(_bars() if sys.stderr.isatty() else _lines())
+
+        yield lambda label, done, total: start()(label, done, total)
 
 
 @contextmanager

@@ -39,13 +39,14 @@ def flag_trials(trials: pd.DataFrame, settings: FeatureSettings, *, censoring: b
 
 
 def summarise_participants(
-    trials: pd.DataFrame, measures: Sequence[str], settings: FeatureSettings
+    trials: pd.DataFrame, measures: Sequence[str], quality: Sequence[str], settings: FeatureSettings
 ) -> pd.DataFrame:
-    """A row per participant: trial counts, the mean of each measure over the included trials, and flags."""
+    """A row per participant: counts, means (`measures` over included trials, `quality` over all), and flags."""
     included = ~trials["excluded"]
     counts = included.groupby(trials["participant"], sort=False).agg(n_trials="size", n_included="sum")
     means = trials.loc[included, ["participant", *measures]].groupby("participant").mean()
-    participants = counts.join(means).reset_index().assign(exclusion_reason="")
+    mean_quality = trials.groupby("participant")[list(quality)].mean()
+    participants = counts.join([means, mean_quality]).reset_index().assign(exclusion_reason="")
     limits = settings.exclusions
     rules = _limit_rules(participants, limits.participant_min, limits.participant_max, "participants")
     if settings.exclude == "paper":

@@ -8,8 +8,10 @@ import pickle
 import shutil
 import time
 import uuid
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from platformdirs import user_cache_path
@@ -49,6 +51,17 @@ class Cache:
             raise KeyError(key)
         self._used.add(key)
         return result
+
+    def __contains__(self, key: str) -> bool:
+        try:
+            self.get(key)
+        except KeyError:
+            return False
+        return True
+
+    def mark_done(self, key: str, files: Iterable[Path]) -> None:
+        """Have `key in cache` hold for as long as these files stay as they are now."""
+        self.put(key, SimpleNamespace(side_files={path: file_hash(path) for path in files}))
 
     def put(self, key: str, result: Any) -> None:
         """Store a result. Where the disk refuses it, the only cost is a slower rerun."""

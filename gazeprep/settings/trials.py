@@ -43,8 +43,8 @@ class LogSettings(Section):
         default={"block": "^practice", "phase": "^practice"},
         description="Leave out the rows in which a column matches its pattern, in any letter case.",
     )
-    trial_offset: int = Field(
-        default=0,
+    trial_offset: int | None = Field(
+        default=None,
         description="Added to the log's trial numbers to give the recording's: 1 if only the log counts from 0.",
     )
     repeats: Literal["each", "last"] = Field(

@@ -1,0 +1,89 @@
+"""What a run gives: the tables of an output folder."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from gazeprep.errors import InputError, listing
+from gazeprep.features.runs import trial_rows
+
+if TYPE_CHECKING:
+    from gazeprep.fitting import StudyFit
+    from gazeprep.settings import Settings
+
+TABLES = ("trials", "dwells", "fixations", "transitions", "participants", "areas")
+
+
+@dataclass(eq=False, repr=False)
+class Results:
+    """A study's tables, its fit (None without one) and the record of its run, as in `run.json`.
+
+    docs/outputs.md describes every column. A table is an attribute or an item: `results["trials"]`.
+    """
+
+    trials: pd.DataFrame
+    dwells: pd.DataFrame
+    fixations: pd.DataFrame
+    transitions: pd.DataFrame
+    participants: pd.DataFrame
+    areas: pd.DataFrame
+    run: dict[str, Any]
+    fit: StudyFit | None = None
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return tuple(self.run["options"])
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        return tuple(self.run["attributes"])
+
+    @cached_property
+    def settings(self) -> Settings:
+        """The settings that were in force."""
+        from gazeprep.settings import load_settings
+
+        return load_settings(base=self.run["settings"])
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in TABLES:
+            raise KeyError(f"There is no table {name!r}. The tables are {listing(TABLES)}.")
+        return getattr(self, name)
+
+    def __repr__(self) -> str:
+        fitted = "fitted" if self.fit else "not fitted"
+        return f"<Results: {len(self.participants)} participants, {len(self.trials):,} trials, {fitted}>"
+
+    def missing_for_fit(self) -> str | None:
+        """A sentence that names the behavioural columns that a fit lacks, or None."""
+        needed = ["choice", "rt_ms", *(f"value_{cell}" for cell in self._cells())]
+        missing = [name for name in needed if name not in self.trials or self.trials[name].isna().all()]
+        if missing:
+            return (
+                f"A fit needs the columns {listing(missing, most=12)}. Give them in a log with --behavior or as "
+                "TRIAL_VARs; other names are mapped under [log.columns] in study.toml."
+            )
+        return None
+
+    def model_tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The included trials, with values on the 1-10 scale, and their dwells, as `maaddm_bridge` takes them.
+
+        Trials without gaze cannot be modelled, nor those without a response unless there is a deadline.
+        Excluded participants stay in.
+        """
+        if problem := self.missing_for_fit() or self.run["value_scale"]["problem"]:
+            raise InputError(problem)
+        usable = ~self.trials["excluded"] & (self.trials["n_dwells"] > 0)
+        if self.run["settings"]["deadline_ms"] is None:
+            usable &= self.trials["choice"].notna()
+        scaled = {f"scaled_{cell}": f"value_{cell}" for cell in self._cells()}
+        trials = self.trials[usable].drop(columns=list(scaled.values())).rename(columns=scaled)
+        dwells = self.dwells[usable.to_numpy()[trial_rows(self.dwells, self.trials)]]
+        return trials.reset_index(drop=True), dwells.reset_index(drop=True)
+
+    def _cells(self) -> list[str]:
+        return [f"{option}_{attribute}" for option in self.options for attribute in self.attributes]
