@@ -1,0 +1,100 @@
+// The trial browser: one trial's scanpath, dwell timeline and facts.
+
+const LANE_PX = 32;
+
+function trialBrowser(root, data) {
+  const [slider, field] = [find("[type=range]", root), find("[type=number]", root)];
+  const [previous, next] = findAll("button", root);
+  const filter = find("select.filter", root);
+  const all = range(0, data.trial.length);
+  const shown = () => all.filter((i) => filter.value === "all" || (filter.value === "excluded") === (data.reason[i] !== ""));
+  let current = 0;
+
+  function show(position) {
+    if (!shown().includes(position)) filter.value = "all";
+    const positions = shown();
+    current = position;
+    slider.max = positions.length - 1;
+    slider.value = positions.indexOf(position);
+    field.value = data.trial[position];
+    previous.disabled = position === positions[0];
+    next.disabled = position === positions.at(-1);
+    drawTrial(root, data, position);
+  }
+
+  const step = (by) => show(shown()[Number(slider.value) + by] ?? current);
+  const distance = (i) => Math.abs(data.trial[i] - field.valueAsNumber);
+  for (const option of filter.options) {
+    option.disabled = option.value !== "all" && data.reason.every((reason) => (reason === "") === (option.value === "excluded"));
+  }
+  filter.value = "all";
+  previous.onclick = () => step(-1);
+  next.onclick = () => step(1);
+  slider.oninput = () => step(0);
+  field.onchange = () => show(all.reduce((best, i) => (distance(i) < distance(best) ? i : best), current));
+  filter.onchange = () => show(shown().includes(current) ? current : shown()[0]);
+  show(0);
+  return show;
+}
+
+function drawTrial(root, data, position) {
+  const choice = STUDY.options[data.choice[position]];
+  const rt = data["measure.rt_ms"][position];
+  const outcome = choice === undefined ? "no choice known" : `chose ${choice}`;
+  const time = Number.isFinite(rt) ? `, ${number(rt, 0, " ms")}` : "";
+  find("h3", root).textContent = `Trial ${data.trial[position]}: ${outcome}${time}`;
+  find(".flag", root).textContent = `Excluded: ${data.reason[position]}`;
+  find(".flag", root).hidden = data.reason[position] === "";
+
+  const fixations = data.screen ? rowsOf(data, "fixation", position) : [];
+  find(".split", root).classList.toggle("alone", !data.screen);
+  find(".scanpath", root).hidden = !data.screen;
+  if (data.screen) {
+    const drawing = { over: scanpath(fixations, data.screen), description: "Scanpath" };
+    find(".scanpath > div", root).replaceWith(screenFigure(data.screen, trialAreas(data, position), drawing));
+  }
+  find(".timeline", root).replaceChildren(timeline(data, position, rt));
+  const facts = STUDY.measures
+    .filter(({ column }) => column !== "rt_ms")
+    .map((measure) => [measure, data[`measure.${measure.column}`][position]])
+    .filter(([, value]) => Number.isFinite(value))
+    .map(([{ title, digits, unit }, value]) => `${title} ${number(value, digits, unit)}`);
+  find(".facts", root).textContent = facts.join(" · ");
+}
+
+function trialAreas(data, position) {
+  return rowsOf(data, "area", position).map(({ shape, label }) => ({ ...data.shapes[shape], label: data.labels[label] }));
+}
+
+function timeline(data, position, rt) {
+  const dwells = rowsOf(data, "dwell", position);
+  if (dwells.length === 0) return missing("No gaze fell on a cell in this trial.");
+  let end = 0;
+  for (const dwell of dwells) {
+    dwell.start = end + dwell.gap;
+    end = dwell.start + dwell.span;
+  }
+  const x = scale([0, end, data.onsets ? rt : 0], { count: 5, tight: true });
+  const lanes = STUDY.cells.map(({ label }, cell) => {
+    const value = data.values[cell][position];
+    const spans = dwells.filter((dwell) => dwell.cell === cell);
+    const top = cell * LANE_PX;
+    const share = `${number(data[`share.${cell}`][position])}% of gaze`;
+    const bars = spans.map(({ start, span }) => {
+      const place = { x: across(x, start), width: percent(x.share(span)), y: top + 16, height: 11, rx: 2 };
+      return make("rect", { class: "fill", ...place }, tip(`${number(start)} to ${number(start + span, 0, " ms")}`));
+    });
+    return make(
+      "g",
+      { class: cellStyle(cell) },
+      make("text", { y: top + 12 }, value === null ? label : `${label} = ${value}`),
+      make("text", { x: "100%", y: top + 12, "text-anchor": "end" }, share),
+      make("line", { class: "rule", x1: 0, x2: "100%", y1: top + 21.5, y2: top + 21.5 }),
+      bars,
+    );
+  });
+  const title = data.onsets ? "ms from stimulus onset to the response" : "ms of gaze (the input has no onsets)";
+  const svg = make("svg", { role: "img", "aria-label": "Dwell timeline" }, lanes, xAxis(x, title));
+  svg.style.height = `${STUDY.cells.length * LANE_PX + 4}px`;
+  return make("div", { class: "plot lanes" }, svg);
+}

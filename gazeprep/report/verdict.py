@@ -1,0 +1,156 @@
+"""The plain verdict at the top of the page, and the findings behind it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import numpy as np
+
+from gazeprep.report.measures import counted
+from gazeprep.report.screen import Screenshot
+from gazeprep.report.study import Person, Study
+
+MAX_EXCLUDED_SHARE = 0.2
+MAX_ONE_SIDED_SHARE = 0.9
+MIN_TRIALS_TO_JUDGE = 30
+# Choices follow a value if they do so this many standard errors more often than chance.
+MIN_VALUE_SCORE = 2.0
+
+_ORDER = ("problem", "check", "unknown")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`level` is problem, check or unknown. `topic` words the finding for a list of participants."""
+
+    level: str
+    text: str
+    topic: str = ""
+    people: Sequence[Person] = ()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    level: str
+    headline: str
+    detail: str
+    findings: list[Finding]
+
+
+def run_findings(study: Study, screenshot: Screenshot) -> list[Finding]:
+    """What concerns the run as a whole."""
+    run = study.results.run
+    findings = [
+        Finding("problem", _naming(failure["file"], failure["message"])) for failure in run["failures"]
+    ]
+    findings += [Finding("check", warning) for warning in run["warnings"]]
+    if screenshot.problem:
+        findings.append(Finding("unknown", screenshot.problem))
+    elif screenshot.uri and (screen := run["screen"]):
+        if abs(screenshot.aspect * screen["height_px"] / screen["width_px"] - 1) > 0.02:
+            text = (
+                "The screenshot has another shape than the screen, so it is stretched. Use an uncropped one."
+            )
+            findings.append(Finding("unknown", text))
+    return findings
+
+
+def _naming(file: str, message: str) -> str:
+    name = PurePath(file).name
+    return f"Not processed: {message}" if name in message else f"Not processed: {name}: {message}"
+
+
+def judge(study: Study, person: Person) -> list[Finding]:
+    """What needs attention in one participant's data."""
+    return [*_exclusions(study, person), *_quality(study, person), *_choices(study, person)]
+
+
+def _exclusions(study: Study, person: Person) -> Iterator[Finding]:
+    if person.reason:
+        text = f"Excluded from group results: {person.reason}."
+        yield Finding("problem", text, f"Excluded from group results ({person.reason})")
+    share = 1 - person.n_included / max(len(person.rows), 1)
+    if share > MAX_EXCLUDED_SHARE and len(person.rows):
+        text = (
+            f"{share:.0%} of the trials are excluded, most often for: {study.exclusions(person.rows)[0][0]}."
+        )
+        level = "check" if person.n_included else "problem"
+        yield Finding(level, text, f"Over {MAX_EXCLUDED_SHARE:.0%} of the trials are excluded")
+
+
+def _quality(study: Study, person: Person) -> Iterator[Finding]:
+    if person.n_included and np.isnan(person.means.get("data_loss", np.nan)):
+        text = "Tracking quality could not be checked: the input holds no gaze samples"
+        yield Finding("unknown", f"{text}.", text)
+    for measure in study.measures:
+        if measure.exceeds(mean := person.means[measure.column]):
+            limit = f"{measure.limit:g}{measure.unit}"
+            text = (
+                f"{measure.title}: {measure.text(mean)} on average, which is over {limit}. {measure.advice}"
+            )
+            yield Finding("check", text, f"{measure.title}: over {limit} on average")
+
+
+def _choices(study: Study, person: Person) -> Iterator[Finding]:
+    rows = person.rows[study.included[person.rows] & (study.choice[person.rows] >= 0)]
+    if len(rows) < MIN_TRIALS_TO_JUDGE:
+        return
+    choice = study.choice[rows]
+    counts = np.bincount(choice)
+    if (share := counts.max() / len(rows)) > MAX_ONE_SIDED_SHARE:
+        text = f"{share:.0%} of the choices are {study.options[counts.argmax()]}, which leaves a model little to fit."
+        yield Finding("check", text, f"Over {MAX_ONE_SIDED_SHARE:.0%} of the choices are the same option")
+        return
+    values = study.scaled[rows].reshape(len(rows), len(study.options), len(study.attributes))
+    values = np.concatenate([values, values.mean(axis=2, keepdims=True)], axis=2)
+    # Under guessing, the chosen option's lead over the trial's mean is 0, with the options' own variance.
+    lead = np.nansum(values[np.arange(len(rows)), choice] - values.mean(axis=1), axis=0)
+    error = np.sqrt(np.nansum(values.var(axis=1), axis=0))
+    if error.any() and not (lead > MIN_VALUE_SCORE * error).any():
+        topic = "Choices do not favour the better option on any attribute"
+        cause = "The participant may have guessed, or the log's choice codes or value range may be reversed."
+        yield Finding("check", f"{topic}. {cause}", topic)
+
+
+def participant_verdict(person: Person, findings: Sequence[Finding]) -> Verdict:
+    detail = f"{person.n_included:,} of {counted(len(person.rows), 'trial')} pass the exclusion rules."
+    return _verdict(findings, "These data are not usable as they stand", detail)
+
+
+def study_verdict(study: Study, own: Sequence[Sequence[Finding]], findings: Sequence[Finding]) -> Verdict:
+    """`own` holds each participant's findings, which are listed here once per topic."""
+    topics: dict[tuple[str, str], list[Person]] = {}
+    for person, theirs in zip(study.people, own, strict=True):
+        for finding in theirs:
+            topics.setdefault((finding.level, finding.topic), []).append(person)
+    grouped = [
+        Finding(level, f"{topic}.")
+        if level == "unknown" and len(people) == len(study.people)
+        else Finding(level, f"{topic}:", people=people)
+        for (level, topic), people in topics.items()
+    ]
+    n_usable, n_failed = sum(not person.reason for person in study.people), len(study.results.run["failures"])
+    detail = f"{n_usable:,} of {counted(len(study.people), 'participant')} pass the exclusion rules."
+    if n_failed:
+        detail += f" {counted(n_failed, 'input')} could not be processed."
+    trouble = "Part of this study is missing or not usable" if n_usable else "No participant is usable"
+    return _verdict([*findings, *grouped], trouble, detail)
+
+
+def _verdict(findings: Sequence[Finding], trouble: str, detail: str) -> Verdict:
+    ordered = sorted(findings, key=lambda finding: _ORDER.index(finding.level))
+    level = status(ordered)
+    n_checks = sum(finding.level == "check" for finding in ordered)
+    headline = {
+        "problem": trouble,
+        "check": f"Usable, with {counted(n_checks, 'thing')} to check",
+        "good": "No problem found in what could be checked" if ordered else "The data look good",
+    }[level]
+    return Verdict(level, headline, detail, ordered)
+
+
+def status(findings: Sequence[Finding]) -> str:
+    levels = {finding.level for finding in findings}
+    return next((level for level in ("problem", "check") if level in levels), "good")
