@@ -1,246 +1,260 @@
 """The default detector: steps in gaze position, measured over windows that widen with the local noise.
 
-A *step* at a sample is the mean position in a window after it, less the mean in a window before it.
-A wide window finds each saccade, a narrow one finds its edges, and what is left between is fixation.
+A wide window finds each saccade and a narrow one follows it to its edges; what lies between is fixation.
+All indices count seen samples, and a step "at i" lies between samples i - 1 and i.
 """
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
+from gazeprep.detection.constants import FITTED, Constants
+from gazeprep.detection.noise import noise_by_block
 from gazeprep.detection.trace import Floats, Indices, Trace
 
+# `Trace.seen_ms`, `Trace.sums`, the sampling step in ms, and pixels per degree.
+Signal = tuple[Floats, Floats, float, float]
+# The first sample, and the one after the last.
+Stretch = tuple[int, int]
+# A window, and the weights that make a squared step of threshold size add up to 1 over x and y.
+Gauge = tuple[int, float, float]
+_FIND, _ONSET, _OFFSET = 0, 1, 2
 
-class Constants(NamedTuple):
-    """Fitted to human coding by `benchmarks/detection_fit.py`. Noise is in degrees times root ms."""
-
-    noise_memory_ms: float = 400.0
-    find_window_ms: float = 6.0
-    find_window_per_noise: float = 50.0
-    find_step_deg: float = 0.12
-    find_step_sds: float = 4.0
-    edge_window_ms: float = 3.0
-    edge_window_per_noise: float = 15.0
-    onset_deg_s: float = 20.0
-    onset_sds: float = 1.5
-    offset_deg_s: float = 15.0
-    offset_sds: float = 3.0
-    settle_ms: float = 8.0
-    onset_blur: float = 0.5
-    offset_blur: float = 0.5
-    onset_pad_ms: float = 1.0
-    offset_pad_ms: float = 3.0
-    lead_ms: float = 6.0
-    lead_per_root_deg: float = 3.0
-    tail_ms: float = 10.0
-    tail_per_root_deg: float = 7.0
-    compare_ms: float = 40.0
-    least_saccade_deg: float = 0.2
-    least_saccade_sds: float = 4.0
-    longest_gap_ms: float = 100.0
-    before_loss_ms: float = 10.0
-    after_loss_ms: float = 20.0
-    blink_settle_ms: float = 15.0
-    least_fixation_ms: float = 40.0
-
-
-FITTED = Constants()
-
-_NOISE_WINDOW_MS = 8.0
-_NOISE_STEPS_PER_BLOCK = 8
+# Bounds on what the coded recordings do not hold: no noise at all, extreme noise, artefacts, pursuit.
+_LEAST_STEP_DEG = 0.06
 _WIDEST_WINDOW_MS = 60.0
-_MEDIAN_PER_SD = 0.6745
-_LEAST_NOISE_PX = 0.01
+_UNDENIABLE_THRESHOLDS = 8.0
+_WIDEST_FIXATION_DEG = 2.0
+_SCATTER_PROBES = 16
+
+# Only other kernels call these, and leaving out their Python wrappers shortens the first run.
+_helper = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
 
 
 def find_fixations(trace: Trace, px_per_deg: float, constants: Constants = FITTED) -> tuple[Indices, Indices]:
     """The first and last seen sample of each fixation."""
-    block, noise = _noise_by_block(trace, px_per_deg, constants)
-    scales = _scales(noise, trace.step_ms, px_per_deg, constants)
+    block, noise_px = noise_by_block(trace, constants.noise_memory_ms)
+    gauges = _gauges(noise_px, trace.step_ms, px_per_deg, constants)
     seen_ms, gaps = trace.seen_ms, trace.gaps
     breaks = gaps[seen_ms[gaps] - seen_ms[gaps - 1] - trace.step_ms > constants.longest_gap_ms]
-    bounds = np.concatenate([[0], breaks, [len(seen_ms)]])
-    # The eyelid drags gaze on either side of a loss; a pause in the recording has no such margin.
-    lost_before = np.searchsorted(trace.time_ms, seen_ms[bounds[:-1]]) - bounds[:-1]
-    lost_so_far = np.searchsorted(trace.time_ms, seen_ms[bounds[1:] - 1], "right") - bounds[1:]
-    at_loss = np.append(lost_before, len(trace.time_ms) - len(seen_ms)) > np.append(0, lost_so_far)
-    found = np.empty((len(seen_ms) // 2 + len(bounds), 2), np.int64)
-    count = _segment(
-        seen_ms, trace.sums, bounds, at_loss, scales, block, trace.step_ms, px_per_deg, constants, found
-    )
+    runs = np.concatenate([[0], breaks, [len(seen_ms)]])
+    found = np.empty((len(seen_ms) // 2 + 1, 2), np.int64)
+    signal = seen_ms, trace.sums, trace.step_ms, px_per_deg
+    count = _segment(signal, runs, _borders_on_loss(trace, runs), noise_px, gauges, block, constants, found)
     return found[:count, 0].copy(), found[:count, 1].copy()
 
 
-def _noise_by_block(trace: Trace, px_per_deg: float, constants: Constants) -> tuple[int, Floats]:
-    """The samples per block, and for each block the SD in pixels of white noise with the same steps."""
-    window = max(1, min(round(_NOISE_WINDOW_MS / trace.step_ms), len(trace.seen_ms) // 2))
-    corners = trace.sums[::window]
-    stride = len(corners) // 500 + 1
-    probes = abs(corners[2::stride] - 2 * corners[1:-1:stride] + corners[:-2:stride])
-    least = _LEAST_NOISE_PX * window
-    usual = np.maximum(np.median(probes, axis=0), least)
-    block = window * _NOISE_STEPS_PER_BLOCK
-    medians = np.zeros((len(trace.seen_ms) // block + 1, 2))
-    growth = math.exp(window * trace.step_ms / constants.noise_memory_ms)
-    _track_median(trace.sums, window, usual[0], usual[1], least, growth, medians)
-    return block, medians / (2 * _MEDIAN_PER_SD * math.sqrt(2 * window))
+def _borders_on_loss(trace: Trace, runs: Indices) -> NDArray[np.bool_]:
+    """Whether lost samples come just before and just after each run; a pause in recording has none."""
+    first_ms, last_ms, near_ms = trace.seen_ms[runs[:-1]], trace.seen_ms[runs[1:] - 1], 3 * trace.step_ms
+    before = np.searchsorted(trace.time_ms, [first_ms - near_ms, first_ms])
+    after = np.searchsorted(trace.time_ms, [last_ms, last_ms + near_ms], "right")
+    return np.column_stack([before[1] > before[0], after[1] > after[0]])
 
 
-@numba.njit(cache=True, nogil=True)
-def _track_median(
-    sums: Floats, window: int, x: float, y: float, least: float, growth: float, medians: Floats
-) -> None:
-    """Add up a running median of step sizes taken forwards and one taken backwards."""
-    steps = (len(sums) - 1) // window
-    shrink = 1 / growth
-    for backwards in range(2):
-        for turn in range(len(medians)):
-            block = len(medians) - 1 - turn if backwards else turn
-            first = block * _NOISE_STEPS_PER_BLOCK
-            for k in range(max(first, 1), min(first + _NOISE_STEPS_PER_BLOCK, steps)):
-                step_x, step_y = _step(sums, k * window, window)
-                x *= growth if abs(step_x) > x else shrink
-                y *= growth if abs(step_y) > y else shrink
-            x, y = max(x, least), max(y, least)
-            medians[block, 0] += x
-            medians[block, 1] += y
+def _gauges(noise_px: Floats, step_ms: float, px_per_deg: float, c: Constants) -> Floats:
+    """The three gauges of each block. A threshold is a floor and a multiple of the noise, in quadrature."""
+    variance = np.ascontiguousarray(noise_px.T) ** 2
+    density = np.sqrt((variance[0] + variance[1]) * (step_ms / 2)) / px_per_deg
 
-
-def _scales(noise_px: Floats, step_ms: float, px_per_deg: float, constants: Constants) -> Floats:
-    c = constants
-    variance = noise_px**2
-    level = np.sqrt((variance[:, 0] + variance[:, 1]) * (step_ms / 2)) / px_per_deg
-
-    def window(ms: float, per_noise: float) -> Floats:
-        return np.maximum(1, np.rint(np.minimum(ms + per_noise * level, _WIDEST_WINDOW_MS) / step_ms))
+    def window(base_ms: float, per_noise: float) -> Floats:
+        return np.maximum(1, np.rint(np.minimum(base_ms + per_noise * density, _WIDEST_WINDOW_MS) / step_ms))
 
     find, edge = (
         window(c.find_window_ms, c.find_window_per_noise),
         window(c.edge_window_ms, c.edge_window_per_noise),
     )
-    scales = np.empty((len(noise_px), 10))
-    scales[:, 0], scales[:, 3] = find, edge
-    for axis in range(2):
-        v = variance[:, axis]
-        scales[:, 1 + axis] = 1 / (
-            (c.find_step_deg * px_per_deg * find) ** 2 + c.find_step_sds**2 * 2 * find * v
-        )
-        per = px_per_deg * step_ms / 1000 * edge**2
-        scales[:, 4 + axis] = 1 / ((c.onset_deg_s * per) ** 2 + c.onset_sds**2 * 2 * edge * v)
-        scales[:, 6 + axis] = 1 / ((c.offset_deg_s * per) ** 2 + c.offset_sds**2 * 2 * edge * v)
-        scales[:, 8 + axis] = v
-    return scales
+    edge_s = edge * (step_ms / 1000)
+    gauges = np.empty((3, 3, len(noise_px)))
+    for which, width, floor_deg, sds in (
+        (_FIND, find, _LEAST_STEP_DEG, c.find_sds),
+        (_ONSET, edge, c.onset_deg_s * edge_s, c.onset_sds),
+        (_OFFSET, edge, c.offset_deg_s * edge_s, c.offset_sds),
+    ):
+        gauges[which, 0] = width
+        gauges[which, 1:] = 1 / ((floor_deg * px_per_deg * width) ** 2 + 2 * sds**2 * width * variance)
+    return gauges
 
 
-@numba.njit(cache=True, nogil=True)
-def _step(sums: Floats, i: int, window: int) -> tuple[float, float]:
-    """The step between samples `i - 1` and `i`, times the window's length."""
-    return (
-        sums[i + window, 0] - 2 * sums[i, 0] + sums[i - window, 0],
-        sums[i + window, 1] - 2 * sums[i, 1] + sums[i - window, 1],
-    )
+@_helper
+def _gauge(gauges: Floats, which: int, block: int) -> Gauge:
+    return int(gauges[which, 0, block]), gauges[which, 1, block], gauges[which, 2, block]
 
 
-@numba.njit(cache=True, nogil=True)
-def _size(sums, i, window, lo, hi, wx, wy):
-    w = min(window, i - lo, hi - i)
-    dx, dy = _step(sums, i, w)
-    return (dx * dx * wx + dy * dy * wy) * window / w
+@_helper
+def _mean(sums: Floats, first: int, end: int) -> tuple[float, float]:
+    return (sums[end, 0] - sums[first, 0]) / (end - first), (sums[end, 1] - sums[first, 1]) / (end - first)
 
 
-@numba.njit(cache=True, nogil=True)
-def _settle(sums, i, direction, hold, window, lo, hi, wx, wy):
+@_helper
+def _step_size(sums: Floats, i: int, gauge: Gauge, first: int, end: int) -> float:
+    """The squared step at `i`, in thresholds, using only the samples from `first` up to `end`."""
+    window = min(gauge[0], i - first, end - i)
+    x = sums[i + window, 0] - 2 * sums[i, 0] + sums[i - window, 0]
+    y = sums[i + window, 1] - 2 * sums[i, 1] + sums[i - window, 1]
+    size = x * x * gauge[1] + y * y * gauge[2]
+    return size if window == gauge[0] else size * gauge[0] / window
+
+
+@_helper
+def _next_peak(sums: Floats, gauges: Floats, block: int, i: int, first: int, end: int) -> tuple[int, float]:
+    """The next step over threshold from `i` on, at its largest; `end` if there is none."""
+    while i < end:
+        gauge, block_end = _gauge(gauges, _FIND, i // block), min(end, (i // block + 1) * block)
+        stride = 1 + gauge[0] // 3
+        while i < block_end and _step_size(sums, i, gauge, first, end) <= 1:
+            i += stride
+        peak, largest = i, 1.0
+        if i < block_end:
+            while i < end and i <= peak + (gauge[0] + 1) // 2:
+                size = _step_size(sums, i, gauge, first, end)
+                if size > largest:
+                    peak, largest = i, size
+                i += 1
+            return peak, largest
+    return end, 0.0
+
+
+@_helper
+def _last_fast(sums: Floats, i: int, direction: int, settle: int, gauge: Gauge, first: int, end: int) -> int:
+    """Walk from `i` until `settle` steps in a row are slow. An oscillation's turning points are briefer."""
     last = i
     i += direction
-    while lo < i < hi and abs(i - last) <= hold:
-        if _size(sums, i, window, lo, hi, wx, wy) > 1:
+    while first < i < end and abs(i - last) <= settle:
+        if _step_size(sums, i, gauge, first, end) > 1:
             last = i
         i += direction
     return last
 
 
-@numba.njit(cache=True, nogil=True)
-def _segment(t, sums, bounds, at_loss, scales, block, h, ppd, c, found):
-    count = 0
-    hold = 1 + int(c.settle_ms / h)
-    blink_hold = 1 + int(c.blink_settle_ms / h)
-    compare = max(1, int(c.compare_ms / h + 0.5))
-    for run in range(len(bounds) - 1):
-        lo, hi = bounds[run], bounds[run + 1]
-        start, stop = lo, hi
-        if at_loss[run]:
-            s = scales[lo // block]
-            start = _settle(sums, lo, 1, blink_hold, int(s[3]), lo, hi, s[6], s[7])
-            until = t[start] + c.after_loss_ms
-            while start < hi and t[start] < until:
-                start += 1
-        if at_loss[run + 1]:
-            s = scales[hi // block]
-            stop = _settle(sums, hi, -1, hold, int(s[3]), lo, hi, s[6], s[7])
-            until = t[stop - 1] - c.before_loss_ms
-            while stop > lo and t[stop - 1] > until:
-                stop -= 1
-        i = start + 1
-        while i < stop:
-            s = scales[i // block]
-            w, e = int(s[0]), int(s[3])
-            best = _size(sums, i, w, start, stop, s[1], s[2])
-            if best <= 1:
-                i += 1 + w // 3
-                continue
-            peak = i
-            j = i + 1
-            while j < stop and j <= peak + (w + 1) // 2:
-                z = _size(sums, j, w, start, stop, s[1], s[2])
-                if z > best:
-                    best, peak = z, j
-                j += 1
-            on = _settle(sums, peak, -1, 1, e, start, hi, s[4], s[5])
-            off = _settle(sums, peak, 1, hold, e, start, hi, s[6], s[7])
-            a, b = max(start, on - compare), min(hi, off + compare)
-            x1, y1 = (sums[b, 0] - sums[off, 0]) / (b - off), (sums[b, 1] - sums[off, 1]) / (b - off)
-            dx = x1 - (sums[on, 0] - sums[a, 0]) / (on - a)
-            dy = y1 - (sums[on, 1] - sums[a, 1]) / (on - a)
-            spread = c.least_saccade_sds**2 * (1 / (b - off) + 1 / (on - a))
-            least = (c.least_saccade_deg * ppd) ** 2
-            i = off + 1
-            if (
-                dx * dx / (least + spread * s[8]) + dy * dy / (least + spread * s[9]) < 1
-                and (off - on) * h < 60
-            ):
-                continue
-            square = dx * dx + dy * dy + 1e-9
-            behind = (
-                dx * (x1 * (off - on) - sums[off, 0] + sums[on, 0])
-                + dy * (y1 * (off - on) - sums[off, 1] + sums[on, 1])
-            ) / square
-            mid = on - 0.5 + min(max(behind, 0.0), off - on)
-            k = int(mid)
-            centre = t[k] + (mid - k) * (t[k + 1] - t[k])
-            root = math.sqrt(math.sqrt(square) / ppd)
-            t_on = min(
-                t[on] - h / 2 - c.onset_pad_ms + c.onset_blur * (e - 1) * h,
-                centre - c.lead_ms - c.lead_per_root_deg * root,
-            )
-            t_off = max(
-                t[off - 1] + h / 2 + c.offset_pad_ms - c.offset_blur * (e - 1) * h,
-                centre + c.tail_ms + c.tail_per_root_deg * root,
-            )
-            last = k
-            while last >= start and t[last] > t_on:
-                last -= 1
-            if last > start and t[last] - t[start] + h >= c.least_fixation_ms:
-                found[count, 0], found[count, 1] = start, last
+@_helper
+def _first_later(seen_ms: Floats, time_ms: float, i: int, first: int, end: int) -> int:
+    """The first sample after `time_ms`, searched from `i` outwards."""
+    while i > first and seen_ms[i - 1] > time_ms:
+        i -= 1
+    while i < end and seen_ms[i] <= time_ms:
+        i += 1
+    return i
+
+
+@_helper
+def _shift_size(
+    sums: Floats, before: Stretch, after: Stretch, noise_px: Floats, block: int, c: Constants
+) -> float:
+    """The squared shift in gaze between two stretches, in thresholds.
+
+    Noise also comes in bursts too short for the running estimate, so the jitter just here counts as well.
+    """
+    size = 0.0
+    n_before, n_after = before[1] - before[0], after[1] - after[0]
+    for axis in range(2):
+        jitter = 0.0
+        for i in range(after[0] + 1, after[1]):
+            jitter += abs(sums[i + 1, axis] - 2 * sums[i, axis] + sums[i - 1, axis])
+        shift = (sums[after[1], axis] - sums[after[0], axis]) / n_after
+        shift -= (sums[before[1], axis] - sums[before[0], axis]) / n_before
+        noise, burst = c.shift_sds * noise_px[block, axis], c.shift_jitters * jitter / n_after
+        size += shift * shift / (noise * noise * (1 / n_before + 1 / n_after) + burst * burst)
+    return size
+
+
+@_helper
+def _midpoint(seen_ms: Floats, sums: Floats, before: Stretch, after: Stretch) -> tuple[float, float]:
+    """When a saccade is half done, to a fraction of a sample, and its amplitude in pixels."""
+    onset, offset = before[1], after[0]
+    from_x, from_y = _mean(sums, before[0], onset)
+    to_x, to_y = _mean(sums, offset, after[1])
+    dx, dy = to_x - from_x, to_y - from_y
+    squared = dx * dx + dy * dy + 1e-9
+    # What the samples in flight still have to travel, in amplitudes, is the time until an equal jump.
+    to_go = dx * (to_x * (offset - onset) - sums[offset, 0] + sums[onset, 0])
+    to_go += dy * (to_y * (offset - onset) - sums[offset, 1] + sums[onset, 1])
+    place = onset - 0.5 + min(max(to_go / squared, 0.0), float(offset - onset))
+    i = int(place)
+    return seen_ms[i] + (place - i) * (seen_ms[i + 1] - seen_ms[i]), math.sqrt(squared)
+
+
+@_helper
+def _rests(seen_ms: Floats, sums: Floats, first: int, end: int, span_ms: float, widest_px: float) -> bool:
+    """Whether a stretch is long enough, and keeps close enough to its mean, to be a fixation."""
+    if end - first < 2 or seen_ms[end - 1] - seen_ms[first] < span_ms:
+        return False
+    mean_x, mean_y = _mean(sums, first, end)
+    distance = 0.0
+    for probe in range(_SCATTER_PROBES):
+        i = first + probe * (end - first) // _SCATTER_PROBES
+        x, y = sums[i + 1, 0] - sums[i, 0] - mean_x, sums[i + 1, 1] - sums[i, 1] - mean_y
+        distance += math.sqrt(x * x + y * y)
+    return distance < _SCATTER_PROBES * widest_px
+
+
+@_helper
+def _saccade_times(
+    signal: Signal, before: Stretch, after: Stretch, window: int, c: Constants
+) -> tuple[float, float]:
+    """The edges as seen, but no closer together than the amplitude allows, since noise can hide them."""
+    seen_ms, sums, step_ms, px_per_deg = signal
+    middle_ms, amplitude_px = _midpoint(seen_ms, sums, before, after)
+    root, smear_ms = math.sqrt(amplitude_px / px_per_deg), (window - 1) * step_ms
+    from_ms = seen_ms[before[1]] - step_ms / 2 - c.onset_margin_ms + c.onset_smear * smear_ms
+    to_ms = seen_ms[after[0]] + c.offset_margin_ms - c.offset_smear * smear_ms
+    return min(from_ms, middle_ms - c.lead_ms * root), max(to_ms, middle_ms + c.tail_ms * root)
+
+
+@_helper
+def _next_saccade(
+    signal: Signal, noise_px: Floats, gauges: Floats, block: int, first: int, end: int, c: Constants
+) -> Stretch:
+    """The first saccade after `first`, with its oscillation; an empty stretch at `end` if there is none."""
+    seen_ms, sums, step_ms, _ = signal
+    settle, compare = 1 + int(c.settle_ms / step_ms), max(1, int(c.compare_ms / step_ms + 0.5))
+    offset = first
+    while True:
+        peak, size = _next_peak(sums, gauges, block, offset + 1, first, end)
+        if peak == end:
+            return end, end
+        here = peak // block
+        gauge = _gauge(gauges, _ONSET, here)
+        onset = _last_fast(sums, peak, -1, 1, gauge, first, end)
+        offset = _last_fast(sums, peak, 1, settle, _gauge(gauges, _OFFSET, here), first, end)
+        before, after = (max(first, onset - compare), onset), (offset, min(end, offset + compare))
+        if _shift_size(sums, before, after, noise_px, here, c) + size / _UNDENIABLE_THRESHOLDS**2 >= 1:
+            from_ms, to_ms = _saccade_times(signal, before, after, gauge[0], c)
+            start = _first_later(seen_ms, from_ms, onset, first, end - 1)
+            return start, _first_later(seen_ms, max(to_ms, seen_ms[start]), offset, first, end)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _segment(
+    signal: Signal,
+    runs: Indices,
+    at_loss: NDArray[np.bool_],
+    noise_px: Floats,
+    gauges: Floats,
+    block: int,
+    c: Constants,
+    found: Indices,
+) -> int:
+    """Cut each run of samples at its saccades. Fills `found` and returns the number of fixations."""
+    seen_ms, sums, step_ms, px_per_deg = signal
+    count, settle = 0, 1 + int(c.settle_ms / step_ms)
+    span_ms, widest_px = c.shortest_fixation_ms - step_ms, _WIDEST_FIXATION_DEG * px_per_deg
+    for run in range(len(runs) - 1):
+        first, end = runs[run], runs[run + 1]
+        # The eyelid drags the gaze on either side of a loss.
+        if at_loss[run, 1]:
+            end = _last_fast(sums, end, -1, settle, _gauge(gauges, _OFFSET, end // block), first, end)
+        if at_loss[run, 0]:
+            first = _last_fast(sums, first, 1, settle, _gauge(gauges, _OFFSET, first // block), first, end)
+            first = _first_later(seen_ms, seen_ms[first] + c.after_loss_ms, first, first, end)
+        while first < end:
+            saccade_first, saccade_end = _next_saccade(signal, noise_px, gauges, block, first, end, c)
+            if _rests(seen_ms, sums, first, saccade_first, span_ms, widest_px):
+                found[count, 0], found[count, 1] = first, saccade_first - 1
                 count += 1
-            start = max(k + 1, last + 2)
-            while start < hi and t[start] < t_off:
-                start += 1
-            i = start + 1
-        if stop - 1 > start and t[stop - 1] - t[start] + h >= c.least_fixation_ms:
-            found[count, 0], found[count, 1] = start, stop - 1
-            count += 1
+            first = saccade_end
     return count

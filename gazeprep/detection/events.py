@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gazeprep.detection import adaptive
-from gazeprep.detection.scale import assumed_px_per_deg, measured_px_per_deg
+from gazeprep.detection import adaptive, classic
+from gazeprep.detection.scale import assumed_px_per_deg, eye_positions, measured_px_per_deg
 from gazeprep.detection.trace import Floats, Indices, Trace, make_trace
 from gazeprep.errors import DataWarning, InputError
 from gazeprep.recording import Recording
@@ -17,6 +17,7 @@ from gazeprep.screen import Screen
 from gazeprep.settings.detection import DetectionSettings
 
 _FEWEST_SAMPLES = 4
+_EYE_MEMORY_MS = 200.0
 _SHORTEST_BLINK_MS, _LONGEST_BLINK_MS = 50.0, 700.0
 _LONGEST_SACCADE_MS = 250.0
 
@@ -96,7 +97,12 @@ def uses_vendor(recording: Recording, settings: DetectionSettings) -> bool:
         return settings.fixations == "vendor"
     if settings.detector is not None:
         return False
-    return len(recording.fixations) > 0 or len(recording.samples) == 0
+    return has_vendor_fixations(recording) or not len(recording.samples)
+
+
+def has_vendor_fixations(recording: Recording) -> bool:
+    """An export through a raw filter calls each sample a fixation, which counts as none."""
+    return len(recording.fixations) > 0 and not recording.details.get("fixations_are_samples")
 
 
 def gaze_events(recording: Recording, settings: DetectionSettings) -> GazeEvents:
@@ -182,11 +188,12 @@ def _detect(
     *,
     join_eyes: bool,
 ) -> Detection:
-    is_adaptive = settings.detector in (None, "adaptive")
+    steps = settings.classic_steps
     if not len(samples):
         samples = pd.DataFrame({"time_ms": [], "x": [], "y": []})
-    # The published methods take the gaze signal as it is.
-    trace = make_trace(samples, screen, join_eyes=join_eyes and is_adaptive)
+    # Pro Lab carries over the last offset between the eyes, noise and all; the default detector averages it.
+    eye_memory_ms = _EYE_MEMORY_MS if steps is None else 0.0
+    trace = make_trace(samples, screen, eye_memory_ms=eye_memory_ms if join_eyes else None)
     if len(trace.seen_ms) < _FEWEST_SAMPLES:
         nothing = np.empty(0, np.int64)
         return Detection(trace, nothing, nothing, (_why_none(trace),))
@@ -194,7 +201,11 @@ def _detect(
     if px_per_deg is None:
         px_per_deg, assumption = assumed_px_per_deg(screen)
         notes.append(assumption)
-    first, last = adaptive.find_fixations(trace, float(px_per_deg))
+    if steps is None:
+        first, last = adaptive.find_fixations(trace, float(px_per_deg))
+    else:
+        eye_px = eye_positions(samples, screen, px_per_deg)
+        trace, first, last = classic.find_fixations(trace, steps, px_per_deg, eye_px)
     if not len(first):
         notes.append(_why_none(trace))
     return Detection(trace, first, last, tuple(notes))

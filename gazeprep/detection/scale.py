@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from gazeprep.detection.trace import column
+from gazeprep.detection.trace import Floats, column
 from gazeprep.screen import Screen
 
 _USUAL_DISTANCE_MM = 650.0
@@ -44,3 +45,20 @@ def assumed_px_per_deg(screen: Screen | None) -> tuple[float, str]:
         f"{assumption}, so fixations were detected at {scale:.0f} pixels per degree. "
         "Give the screen's size and distance in millimetres to replace this assumption."
     )
+
+
+def eye_positions(samples: pd.DataFrame, screen: Screen | None, px_per_deg: float) -> Floats:
+    """The eye's x, y and distance in pixels: a row for each sample if tracked, else one before the centre."""
+    if screen is None:
+        centre = [np.nanmedian(column(samples, axis)) for axis in "xy"]
+    else:
+        centre = [screen.width_px / 2, screen.height_px / 2]
+    usual = np.array([[*centre, px_per_deg / (2 * math.tan(math.radians(0.5)))]])
+    if screen is None or screen.mm_per_px is None or "distance_mm" not in samples:
+        return usual
+    places = np.tile(usual, (len(samples), 1))
+    for axis, name in enumerate(("eye_x_mm", "eye_y_mm", "distance_mm")):
+        if name in samples:
+            tracked = column(samples, name) / screen.mm_per_px
+            np.copyto(places[:, axis], tracked, where=np.isfinite(tracked))
+    return places

@@ -15,18 +15,17 @@ from gazeprep.screen import Screen
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
-EYE_COLUMNS = ("x_left", "y_left", "x_right", "y_right")
+_EYE_COLUMNS = ("x_left", "y_left", "x_right", "y_right")
 _FASTEST_STEP_MS, _SLOWEST_STEP_MS = 0.2, 110.0
 _PROBES = 1000
 _CORNER_PX = 45.0
 _MOST_OFF_SCREEN = 0.6
 _FARTHEST_WITHOUT_SCREEN_PX = 20_000.0
-_EYE_OFFSET_MEMORY_MS = 200.0
 
 
 @dataclass(frozen=True)
 class Trace:
-    """Gaze as recorded (`time_ms, x, y`), and again with the lost samples left out.
+    """The times of all samples, and gaze with the lost samples left out.
 
     `seen_ms` holds the times of the samples with gaze, and `sums[i]` the sum of the first `i` of their
     positions, so the mean of any stretch costs one subtraction. `gaps` are the indices into `seen_ms` that
@@ -34,8 +33,6 @@ class Trace:
     """
 
     time_ms: Floats
-    x: Floats
-    y: Floats
     step_ms: float
     seen_ms: Floats
     sums: Floats
@@ -54,32 +51,42 @@ def column(samples: pd.DataFrame, name: str) -> Floats:
             "Name the columns time_ms, x and y."
         )
     try:
-        return frozen(samples[name].to_numpy(dtype=np.float64))
+        return _frozen(samples[name].to_numpy(dtype=np.float64))
     except (TypeError, ValueError) as error:
         raise InputError(f"The column {name!r} is not numeric ({error}). Write lost data as NaN.") from None
 
 
-def frozen(values: Floats) -> Floats:
+def _frozen(values: Floats) -> Floats:
     view = np.ascontiguousarray(values).view()
     view.flags.writeable = False
     return view
 
 
-def make_trace(samples: pd.DataFrame, screen: Screen | None, *, join_eyes: bool) -> Trace:
-    """Check the samples' clock and units. With `join_eyes`, one eye stands in where the other is lost."""
+def accumulated(gaze: Floats) -> Floats:
+    """Running sums of positions, as in `Trace.sums`."""
+    sums = np.zeros((len(gaze) + 1, 2))
+    np.cumsum(gaze, axis=0, out=sums[1:])
+    return sums
+
+
+def make_trace(samples: pd.DataFrame, screen: Screen | None, *, eye_memory_ms: float | None = None) -> Trace:
+    """Check the samples' clock and units.
+
+    With `eye_memory_ms`, one eye stands in where the other is lost, at the offset it had over that time.
+    """
     time_ms, x, y = (column(samples, name) for name in ("time_ms", "x", "y"))
     if samples["time_ms"].dtype.kind in "mM":
         raise InputError("The column 'time_ms' holds dates or time spans. Give milliseconds as numbers.")
     step_ms = sampling_step_ms(time_ms)
-    if join_eyes and step_ms > 0 and all(name in samples for name in EYE_COLUMNS):
-        x, y = _joined(samples, "x", step_ms), _joined(samples, "y", step_ms)
-    trace = index_seen(time_ms, x, y, step_ms, screen)
+    if eye_memory_ms is not None and step_ms > 0 and all(name in samples for name in _EYE_COLUMNS):
+        x, y = (_joined(samples, axis, step_ms / max(step_ms, eye_memory_ms)) for axis in "xy")
+    trace = _without_lost(time_ms, x, y, step_ms, screen)
     _check_step(step_ms, len(time_ms))
     _check_pixels(x, y, screen)
     return trace
 
 
-def index_seen(time_ms: Floats, x: Floats, y: Floats, step_ms: float, screen: Screen | None) -> Trace:
+def _without_lost(time_ms: Floats, x: Floats, y: Floats, step_ms: float, screen: Screen | None) -> Trace:
     count = len(time_ms)
     seen_ms, sums, gaps = np.empty(count), np.empty((count + 1, 2)), np.empty(count, np.int64)
     # Gaze more than a screen's length off the screen is an artefact or a vendor's code for loss.
@@ -92,7 +99,7 @@ def index_seen(time_ms: Floats, x: Floats, y: Floats, step_ms: float, screen: Sc
             f"Time runs backwards at sample {bad + 1}, from {time_ms[bad - 1]:.12g} to {time_ms[bad]:.12g} ms. "
             "If the clock restarts with each trial or recording, give each on its own; else sort by time."
         )
-    return Trace(time_ms, x, y, step_ms, seen_ms[:n_seen], sums[: n_seen + 1], gaps[:n_gaps])
+    return Trace(time_ms, step_ms, seen_ms[:n_seen], sums[: n_seen + 1], gaps[:n_gaps])
 
 
 def sampling_step_ms(time_ms: Floats) -> float:
@@ -104,7 +111,9 @@ def sampling_step_ms(time_ms: Floats) -> float:
     if lag < 1:
         return np.nan
     stride = len(time_ms) // _PROBES + 1
-    return float(np.median(time_ms[lag::stride] - time_ms[:-lag:stride])) / lag
+    with np.errstate(invalid="ignore"):
+        spans_ms = np.sort(time_ms[lag::stride] - time_ms[:-lag:stride])
+    return float(spans_ms[(len(spans_ms) - 1) // 2]) / lag
 
 
 def _check_step(step_ms: float, count: int) -> None:
@@ -142,11 +151,11 @@ def _check_pixels(x: Floats, y: Floats, screen: Screen | None) -> None:
     )
 
 
-def _joined(samples: pd.DataFrame, axis: str, step_ms: float) -> Floats:
+def _joined(samples: pd.DataFrame, axis: str, rate: float) -> Floats:
     joined = np.empty(len(samples))
     eyes = column(samples, f"{axis}_left"), column(samples, f"{axis}_right")
-    _bridge_lost_eye(column(samples, axis), *eyes, min(1.0, step_ms / _EYE_OFFSET_MEMORY_MS), joined)
-    return frozen(joined)
+    _bridge_lost_eye(column(samples, axis), *eyes, rate, joined)
+    return _frozen(joined)
 
 
 @numba.njit(cache=True, nogil=True)

@@ -7,7 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gazeprep.detection.events import GazeEvents, detect_in, px_per_deg_of, vendor_events
+from gazeprep.detection.events import (
+    GazeEvents,
+    detect_in,
+    has_vendor_fixations,
+    px_per_deg_of,
+    vendor_events,
+)
 from gazeprep.detection.scale import assumed_px_per_deg
 from gazeprep.detection.trace import Floats, column
 from gazeprep.errors import InputError
@@ -85,20 +91,29 @@ def _signal(
     samples = recording.samples
     if not len(samples):
         # In an export of events alone, the tracker's blinks are exactly the times it had no pupil.
-        has_blinks = len(events.blinks) or (len(recording.blocks) and len(events.saccades))
-        return {"data_loss": Spans.of_events(events.blinks).share_of(windows)} if has_blinks else {}
-    measures = signal.loss_and_rate(samples, recording.rate_hz, windows)
+        if not (len(recording.blocks) and len(events.blinks) + len(events.saccades)):
+            return {}
+        return {"data_loss": Spans.of_events(events.blinks).share_of(windows)}
+    measures = signal.loss_and_rate(samples, recording.rate_hz, _tracker_blinks(recording), windows)
     if not recording.samples_in_pixels:
         return measures
     used = Spans.of_events(events.fixations)
     measures |= signal.precision(samples, used, windows, px_per_deg)
-    if len(recording.fixations):
+    if has_vendor_fixations(recording):
         try:
             measures |= signal.agreement(used, _other_fixations(recording, events, settings), windows)
         except InputError as error:
             cause = str(error).removeprefix(f"{recording.label}: ")
             notes.append(f"The vendor's fixations could not be compared with detected ones. {cause}")
     return measures
+
+
+def _tracker_blinks(recording: Recording) -> Spans:
+    """An EDF keeps flickers of gaze inside a blink that its ASC export blanks. Both count as lost."""
+    blinks = recording.blinks
+    chosen = blinks["chosen"].to_numpy(bool) if "chosen" in blinks else np.zeros(len(blinks), bool)
+    start_ms, end_ms = Spans.of_events(blinks)
+    return Spans(start_ms[chosen], end_ms[chosen])
 
 
 def _other_fixations(recording: Recording, events: GazeEvents, settings: DetectionSettings) -> Spans:

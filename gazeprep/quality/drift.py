@@ -44,7 +44,7 @@ def measure_drift(
     if cross_px is not None:
         at_cross = _offsets_at_cross(*looks, column(windows, "start_ms"), onset_ms, cross_px, px_per_deg)
     at_check = _offsets_at_checks(log.checks, onset_ms, log.calibrated_ms)
-    if _tracker_corrects(*looks, log.checks, px_per_deg):
+    if log.always_corrects or _tracker_corrects(*looks, log.checks, px_per_deg):
         resets_ms, measured = np.sort(np.append(log.calibrated_ms, log.checks[:, 0])), at_cross
     else:
         resets_ms, measured = log.calibrated_ms, np.where(np.isnan(at_cross), at_check, at_cross)
@@ -100,7 +100,7 @@ def _offsets_at_checks(checks: Floats, onset_ms: Floats, calibrated_ms: Floats) 
 def _tracker_corrects(fixations: Spans, positions: Floats, checks: Floats, px_per_deg: float) -> bool:
     """Whether the offsets that the checks report are gone from the gaze recorded straight after them.
 
-    EyeLink I and II remove them by default, later models on request; the messages read the same.
+    A lab can switch that on in any model, and the messages read the same.
     """
     following = np.searchsorted(fixations.end_ms, checks[:, 0] + _SHORTEST_LOOK_MS)
     after = np.vstack([positions, np.full(2, np.nan)])[following] - checks[:, 1:3]

@@ -10,11 +10,18 @@ from gazeprep.detection.trace import Floats, Indices, column, sampling_step_ms
 from gazeprep.quality.spans import Spans
 
 
-def loss_and_rate(samples: pd.DataFrame, rate_hz: float | None, windows: Spans) -> dict[str, Floats]:
-    """Both invalid samples and absent ones count as lost."""
+def loss_and_rate(
+    samples: pd.DataFrame, rate_hz: float | None, blinks: Spans, windows: Spans
+) -> dict[str, Floats]:
+    """Invalid samples, absent ones and those inside `blinks` count as lost."""
     time_ms = column(samples, "time_ms")
     first, end = np.searchsorted(time_ms, windows)
-    lost_rows = np.flatnonzero(np.isnan(column(samples, "x")) | np.isnan(column(samples, "y")))
+    lost = np.isnan(column(samples, "x"))
+    for blink_first, blink_end in (
+        np.searchsorted(time_ms, blinks).T[blinks.end_ms > blinks.start_ms].tolist()
+    ):
+        lost[blink_first:blink_end] = True
+    lost_rows = np.flatnonzero(lost)
     seen = end - first - (np.searchsorted(lost_rows, end) - np.searchsorted(lost_rows, first))
     step_ms = 1000 / rate_hz if rate_hz else sampling_step_ms(time_ms)
     # A window holds a sample more or fewer depending on where the clock ticks, which is no loss.

@@ -13,11 +13,12 @@ from gazeprep.recording import Recording
 
 
 class TrackerLog(NamedTuple):
-    """Rows of numbers in time order, each beginning with its time."""
+    """Rows in time order, each beginning with its time, and whether this model acts on its drift checks."""
 
     calibrated_ms: Floats
     validations: Floats  # time, mean error, largest error, in degrees
     checks: Floats  # time, target x and y, and gaze less target in x and y, in pixels
+    always_corrects: bool
 
     @classmethod
     def of(cls, recording: Recording, eye: str) -> TrackerLog:
@@ -29,6 +30,7 @@ class TrackerLog(NamedTuple):
             rows(calibrations(messages))[:, 0],
             rows(validations(messages), "error_deg", "max_error_deg"),
             rows(drift_checks(messages), "target_x", "target_y", "offset_x", "offset_y"),
+            recording.details.get("tracker") in ("EyeLink I", "EyeLink II"),
         )
 
     def validation_errors(self, onset_ms: Floats) -> Floats:

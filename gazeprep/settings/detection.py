@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from gazeprep.settings.section import Section
 
@@ -18,9 +18,18 @@ class ClassicSteps(Section):
     median_samples: int = Field(
         default=1, ge=1, le=99, description="Width of the moving median, an odd number. 1 turns it off."
     )
-    merge_ms: float = Field(default=0, ge=0, description="Merge fixations at most this far apart in time...")
-    merge_deg: float = Field(default=0.5, ge=0, description="...if they are also at most this far apart.")
+    merge_ms: float = Field(
+        default=0, ge=0, description="Merge close fixations at most this long apart. 0 turns it off."
+    )
+    merge_deg: float = Field(default=0.5, ge=0, description="How close fixations must be to be merged.")
     min_fixation_ms: float = Field(default=0, ge=0, description="Discard fixations shorter than this.")
+
+    @field_validator("median_samples")
+    @classmethod
+    def _is_odd(cls, width: int) -> int:
+        if width % 2 == 0:
+            raise ValueError(f"a centred median needs an odd number of samples, such as {width + 1}")
+        return width
 
 
 class IvtSettings(ClassicSteps):
@@ -31,7 +40,9 @@ class IvtSettings(ClassicSteps):
     )
     window_ms: float = Field(default=20, gt=0, description="The window over which velocity is measured.")
     velocity_deg_s: float = Field(default=30, gt=0, description="Slower gaze than this is fixation.")
-    merge_ms: float = Field(default=75, ge=0, description="Merge fixations at most this far apart in time...")
+    merge_ms: float = Field(
+        default=75, ge=0, description="Merge close fixations at most this long apart. 0 turns it off."
+    )
     min_fixation_ms: float = Field(default=60, ge=0, description="Discard fixations shorter than this.")
 
 
@@ -70,6 +81,13 @@ class DetectionSettings(Section):
         default=None, description="Where the pre-trial fixation cross is, as [x, y]; the centre if not given."
     )
     drift_trials: int = Field(
-        default=7, ge=1, description="How many neighbouring measurements a drift correction is the median of."
+        default=7, ge=1, description="The width of the running median of drift, in trials."
     )
     max_drift_deg: float = Field(default=2, gt=0, description="The largest correction that is applied.")
+
+    @property
+    def classic_steps(self) -> ClassicSteps | None:
+        """The settings of the published detector in use; None for the default one."""
+        return {"ivt": self.ivt, "idt": self.idt, "engbert-kliegl": self.engbert_kliegl}.get(
+            self.detector or ""
+        )
