@@ -12,7 +12,7 @@ from gazeprep.errors import InputError, listing
 from gazeprep.readers.eyelink.contents import EYES, GAZE_COLUMNS, Columns, Contents, select
 from gazeprep.readers.eyelink.eye_choice import choose_eye
 from gazeprep.readers.eyelink.messages import VALIDATION, message_table, reports, starting_with
-from gazeprep.readers.eyelink.tracker import SETUP_MESSAGES, commonest, describe_tracker, find_screen
+from gazeprep.readers.eyelink.tracker import SETUP_MESSAGES, commonest, describe_tracker, place_on_screen
 from gazeprep.recording import Recording
 
 _EYE_NAMES = pd.array(EYES, dtype="str")
@@ -26,7 +26,7 @@ def to_recording(contents: Contents, file: str, format: str, eye: str) -> Record
     _drop_reversed_events(contents)
     messages = message_table(contents.message_times, contents.message_texts)
     setup = starting_with(messages, *SETUP_MESSAGES)
-    screen, screen_warnings = find_screen(setup)
+    screen = place_on_screen(contents, setup)
     eye, reason = choose_eye(contents, list(reports(setup, VALIDATION)), eye, file)
     block_eyes = _eye_of_each_block(contents, eye)
     tracked = [name for name in EYES if any(name in block.eyes for block in contents.blocks)]
@@ -49,7 +49,7 @@ def to_recording(contents: Contents, file: str, format: str, eye: str) -> Record
         eye=eye,
         samples_in_pixels=contents.samples_in_pixels,
         details=describe_tracker(contents, setup) | {"eyes_tracked": tracked, "eye_chosen_by": reason},
-        warnings=(*contents.warnings, *screen_warnings),
+        warnings=tuple(contents.warnings),
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zlib
 
 from gazeprep.errors import InputError
@@ -15,7 +16,9 @@ _MAX_PREAMBLE_BYTES = 1 << 20
 # A host that fails while recording loses its data from a sector boundary on, yet may still close the file.
 _SECTOR_BYTES = 512
 _MAX_CLOSING_BYTES = 64
-_BLOCK_END_BYTES = 8
+# The host closes a file with a report of its buttons or input port, and the end mark.
+_CLOSING = re.compile(rb"(?s)[\x19\x1c].\x21.{4}[\x55\x56]..\0\0\0\Z")
+_BLOCK_END = re.compile(rb"(?s)(?:\x10\0|\x12\xc0)\x41.{4}\0")
 
 
 def unsupported(file: str, offset: int, what: str) -> InputError:
@@ -100,22 +103,20 @@ def _is_recording(records: Records) -> bool:
 
 def _hidden_cut(records: Records) -> int | None:
     """Where the real data end in a file that was cut in a block, and then closed or padded with zeros."""
-    data, offset = records.data, records.stop_offset
-    rest = len(data) - offset
-    at_end_mark = records.stop == scanner.AT_END_MARK
-    if records.stop == scanner.OUT_OF_BYTES or (at_end_mark and rest == len(layout.END_MARK)):
-        return None
     if not _is_recording(records):
         return None
-    if data.count(0, offset) == rest:
-        return len(data.rstrip(b"\0"))
-    last_event = data[-len(layout.END_MARK) - _BLOCK_END_BYTES :][:3]
-    if last_event in (b"\x10\x00\x41", b"\x12\xc0\x41") or rest > 2 * _MAX_CLOSING_BYTES:
-        return None
-    closing = len(data) % _SECTOR_BYTES
-    if data.endswith(b"\0" + layout.END_MARK) and closing <= _MAX_CLOSING_BYTES:
+    data, offset = records.data, records.stop_offset
+    rest, closing = len(data) - offset, len(data) % _SECTOR_BYTES
+    in_last_block = rest <= 2 * _MAX_CLOSING_BYTES and not _BLOCK_END.search(data, offset)
+    was_closed = in_last_block and _CLOSING.search(data[-_MAX_CLOSING_BYTES:])
+    # What follows such a cut can pass for records, so its place is told from the file's size.
+    if was_closed and closing <= _MAX_CLOSING_BYTES:
         return min(offset, len(data) - closing)
-    return offset if records.stop == scanner.BACKWARDS else None
+    if in_last_block and records.stop == scanner.BACKWARDS:
+        return offset
+    if records.stop == scanner.AT_END_MARK and len(layout.END_MARK) < rest == data.count(0, offset):
+        return len(data.rstrip(b"\0"))
+    return None
 
 
 def _fault(records: Records) -> str:

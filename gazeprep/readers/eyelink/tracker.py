@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from gazeprep.errors import listing
 from gazeprep.readers.eyelink.contents import Contents
 from gazeprep.readers.eyelink.messages import CALIBRATION, reports
 from gazeprep.screen import Screen
@@ -28,28 +29,52 @@ def commonest(values: Iterable[_Value | None]) -> _Value | None:
     return max(counts, key=counts.__getitem__, default=None)
 
 
-def find_screen(messages: list[tuple[float, str]]) -> tuple[Screen | None, list[str]]:
-    """The screen that the experiment declared, or else the range in which the tracker reported gaze."""
-    boxes: dict[str, Counter[tuple[float, ...]]] = {"DISPLAY": Counter(), "GAZE": Counter()}
+class _Box(NamedTuple):
+    """A range of coordinates. An axis that runs against the screen's has a negative extent."""
+
+    left: float
+    top: float
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"{abs(self.width)} x {abs(self.height)} from ({self.left:g}, {self.top:g})"
+
+
+def place_on_screen(contents: Contents, messages: list[tuple[float, str]]) -> Screen | None:
+    """Find the screen, and move positions to a top-left origin where the experiment chose another."""
+    boxes: dict[str, Counter[_Box]] = {"DISPLAY": Counter(), "GAZE": Counter()}
     for text, count in Counter(text for _, text in messages).items():
         if found := _COORDS.match(text):
             left, top, right, bottom = map(float, found.groups()[1:])
-            if left != right and top != bottom:
-                boxes[found[1]][left, top, _extent(left, right), _extent(top, bottom)] += count
-    distinct = list(boxes["DISPLAY"] | boxes["GAZE"])
-    if not distinct:
-        return None, []
-    box = (boxes["DISPLAY"] or boxes["GAZE"]).most_common(1)[0][0]
-    screen = Screen(abs(box[2]), abs(box[3]))
-    if len(distinct) == 1 and box[:2] == (0, 0):
-        return screen, []
-    ranges = " and ".join(
-        f"{width:g} x {height:g} from ({x:g}, {y:g})" for x, y, width, height in distinct[:4]
+            box = _Box(left, top, _extent(left, right), _extent(top, bottom))
+            if box.width and box.height:
+                boxes[found[1]][box] += count
+    display, gaze = (commonest(boxes[kind].elements()) for kind in ("DISPLAY", "GAZE"))
+    if gaze and min(gaze) < 0 and len(boxes["GAZE"]) == 1:
+        _move_origin(contents, gaze)
+        return Screen(abs(gaze.width), abs(gaze.height))
+    if not (declared := display or gaze):
+        return None
+    if len(distinct := boxes["DISPLAY"] | boxes["GAZE"]) > 1 or declared.left or declared.top:
+        contents.warnings.append(
+            f"DISPLAY_COORDS and GAZE_COORDS give the screen as {listing(distinct, most=4)}. It is taken to be "
+            f"{declared}, and positions stay as recorded: check the areas against them."
+        )
+    return Screen(abs(declared.width), abs(declared.height))
+
+
+def _move_origin(contents: Contents, box: _Box) -> None:
+    axes = {"x": (box.left, box.width), "y": (box.top, box.height)}
+    for table in [*contents.events.values(), *[contents.samples] * contents.samples_in_pixels]:
+        for name, values in table.items():
+            for axis in axes.keys() & name.split("_"):
+                origin, extent = axes[axis]
+                table[name] = values - origin if extent > 0 else origin - values
+    contents.warnings.append(
+        f"GAZE_COORDS puts the screen's top left corner at ({box.left:g}, {box.top:g}). Gaze was converted to "
+        "pixels from that corner, with y down; coordinates inside messages, such as IAREA, were not."
     )
-    return screen, [
-        f"DISPLAY_COORDS and GAZE_COORDS give the screen as {ranges}. It is taken to be "
-        f"{screen.width_px:g} x {screen.height_px:g}, and positions stay as recorded: check the areas against them."
-    ]
 
 
 def _extent(first: float, last: float) -> int:
