@@ -51,16 +51,13 @@ def from_document(document: Mapping[str, Any], name: str) -> Layout:
     return Layout(name=name, areas=areas, **fields)
 
 
-def to_toml(document: Mapping[str, Any], *, table: str | None = None) -> str:
-    """A layout's keys as the text of a layout file or, under `table`, as part of a study file."""
-
-    def assignments(keys: Mapping[str, Any]) -> list[str]:
-        return [f"{key} = {toml_value(value)}" for key, value in keys.items() if key != "area"]
-
-    lines = [f"[{table}]"] * bool(table) + assignments(document)
-    for area in document["area"]:
-        lines += ["", f"[[{table}.area]]" if table else "[[area]]", *assignments(area)]
-    return "\n".join(lines) + "\n"
+def to_toml(document: Mapping[str, Any]) -> str:
+    """A layout's keys as TOML, with a line for each area."""
+    keys = [f"{key} = {toml_value(value)}" for key, value in document.items() if key != "area"]
+    areas = [
+        ", ".join(f"{key} = {toml_value(value)}" for key, value in area.items()) for area in document["area"]
+    ]
+    return "\n".join([*keys, "area = [", *(f"    {{ {area} }}," for area in areas), "]\n"])
 
 
 def toml_value(value: object) -> str:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aoi_layouts.density import BINS, Floats, gap_between_clusters, near_centre, profile, to_bins
 from aoi_layouts.layout import Layout
 
-# With fewer fixations, a cell can stay empty by chance.
-ENOUGH_FIXATIONS = 30
+# With fewer fixations, many misfits go unnoticed.
+ENOUGH_FIXATIONS = 100
+# With fewer still, a cell can stay empty by chance.
+_ENOUGH_TO_FILL = 30
 _MOST_OUTSIDE = 0.5
-_MOST_BETWEEN = 0.25
+_MOST_BETWEEN = 0.2
 _LEAST_CLUSTER = 0.01
 # A border at half the peak of a bell-shaped cluster cuts off an eighth of it.
 _BORDER_RATIO = 0.5
@@ -29,26 +32,32 @@ def find_misfits(layout: Layout, x: Floats, y: Floats, duration_ms: Floats) -> l
     ):
         return [f"{outside:.0%} of the fixation time lies outside them"]
 
-    x, y, found = x[on_screen], y[on_screen], found[on_screen]
+    return _misfits_of_cells(layout, x[on_screen], y[on_screen], found[on_screen])
+
+
+def _misfits_of_cells(layout: Layout, x: Floats, y: Floats, found: NDArray[np.intp]) -> list[str]:
     bare, crowded, cut = [], [], []
     for index, (area, shape) in enumerate(zip(layout.areas, layout.shapes, strict=True)):
         inside = found == index
         if _densest_patch(x[inside], y[inside]) < _LEAST_CLUSTER * len(x):
             bare.append(area.name)
             continue
-        least = max(0.15 * inside.sum(), 0.03 * len(x))
-        if any(gap_between_clusters(axis[inside], least) for axis in (x, y)):
-            crowded.append(area.name)
         left, top, right, bottom = shape.bounds
         level_with, in_line = (y >= top) & (y <= bottom), (x >= left) & (x <= right)
-        if _cuts_cluster(x[level_with], left, right, len(x)) or _cuts_cluster(
-            y[in_line], top, bottom, len(x)
+        # Options share their rows, so the whole row is also tested: a short recording shows more there.
+        row = (found >= 0) & level_with
+        if any(
+            gap_between_clusters(along, max(0.15 * len(along), 0.03 * len(x)))
+            for along in (x[inside], y[inside], y[row])
         ):
+            crowded.append(area.name)
+        spans = ((x[level_with], left, right), (y[in_line], top, bottom), (y[found >= 0], top, bottom))
+        if any(_cuts_cluster(*span, len(x)) for span in spans):
             cut.append(area.name)
     faults = {
         "a border of {} runs through a dense cluster of fixations": cut,
         "two separate clusters of fixations fall within {}": crowded,
-        "next to no fixation falls on {}": bare if len(x) >= ENOUGH_FIXATIONS else [],
+        "next to no fixation falls on {}": bare if len(x) >= _ENOUGH_TO_FILL else [],
     }
     return [fault.format(", ".join(names)) for fault, names in faults.items() if names]
 

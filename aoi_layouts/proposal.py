@@ -26,7 +26,7 @@ def propose(x: Floats, y: Floats, screen: tuple[float, float], grid: tuple[int, 
     x, y = x / screen[0], y / screen[1]
     central = near_centre(x, y)
     # Looks back at the fixation cross are no stimulus, unless the grid has a cell in the middle.
-    if central.mean() < 0.25 and not (grid and grid[0] % 2 and grid[1] % 2):
+    if central.sum() < len(x) / 4 and not (grid and grid[0] % 2 and grid[1] % 2):
         x, y = x[~central], y[~central]
     n_columns, n_rows = grid or (_count_clusters(x, len(x)), _count_clusters(y, len(y)))
     columns = place_names(n_columns, across=True)

@@ -110,7 +110,7 @@ def check_nominal_cells(preset: Layout, gaze: Gaze, label: str, *, stop: bool) -
         return [f"{finding} They were used all the same, as `geometry` asks."]
     if len(gaze.x) < ENOUGH_FIXATIONS:
         return [
-            f"{label}: {len(gaze.x)} fixations are too few to check the nominal cells of the preset "
-            f"{preset.name!r} against. Give the true positions in a layout file."
+            f"{label}: {len(gaze.x)} fixations are too few to check that the nominal cells of "
+            f"{preset.name!r} fit. Give the true positions in a layout file."
         ]
     return []

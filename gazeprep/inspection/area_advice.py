@@ -1,0 +1,94 @@
+"""The areas that a recording holds, and a layout to start from."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from aoi_layouts import shapes
+from aoi_layouts.interest_areas import NamedShape
+from aoi_layouts.layout import OVERLAP_TOLERANCE
+from aoi_layouts.misfits import ENOUGH_FIXATIONS
+from aoi_layouts.names import sorted_names
+from aoi_layouts.proposal import propose
+from gazeprep.cells.mismatch import Gaze
+from gazeprep.cells.own_areas import missing_files
+from gazeprep.cells.sent_areas import sent_areas
+from gazeprep.cells.vendor_hits import hits_in_trials
+from gazeprep.errors import listing
+from gazeprep.recording import Recording
+
+_MOST_LISTED = 12
+_WHOLE_SCREEN = {"area": [{"name": "screen", "rectangle": [0, 0, 10_000, 10_000]}]}
+
+
+@dataclass(frozen=True)
+class AreaAdvice:
+    """What the file holds, what to tell the user, and the settings to start from."""
+
+    found: str
+    advice: str
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+def advise_areas(
+    recording: Recording, fixations: pd.DataFrame, windows: pd.DataFrame, folder: Path
+) -> AreaAdvice:
+    """Prefer the recording's own areas, then boxes around its fixations, then a placeholder."""
+    if "option" in fixations:
+        found = f"labelled with the options {listing(fixations['option'].dropna().unique())}"
+        return AreaAdvice(found, "The table is labelled, so it needs no layout.")
+    if "area" in fixations and fixations["area"].notna().any():
+        return _own("in the `area` column", set(fixations["area"].dropna()), set())
+    if recording.area_names and (fixations["fixation"] >= 0).all():
+        hit = hits_in_trials(fixations, windows, recording).groupby("row")["area"].agg(sorted_names)
+        clashes = {pair for names in hit for pair in combinations(names, 2)}
+        return _own("as AOI hits", set(recording.area_names), clashes)
+    sent = sent_areas(recording, windows, folder)
+    if sent.sets:
+        names = {name for pieces in sent.sets for name, _ in pieces}
+        how = "as interest areas" + " that vary by trial" * (len(sent.sets) > 1)
+        return _own(how, names, {pair for pieces in sent.sets for pair in _clashes(pieces)})
+    return _from_gaze(recording, fixations, f"none.{missing_files(sent)}" if sent.missing else "none")
+
+
+def _clashes(pieces: list[NamedShape]) -> list[tuple[str, str]]:
+    names, outlines = zip(*dict.fromkeys(pieces), strict=True)
+    return [
+        (names[first], names[second])
+        for first, second in shapes.overlaps(outlines, OVERLAP_TOLERANCE["pixels"])
+    ]
+
+
+def _own(how: str, names: set[str], clashes: set[tuple[str, str]]) -> AreaAdvice:
+    found = f"{len(names)} {how}: {listing(sorted_names(names), _MOST_LISTED)}"
+    dropped = []
+    while clashes:
+        dropped.append(Counter(name for pair in sorted(clashes) for name in pair).most_common(1)[0][0])
+        clashes = {pair for pair in clashes if dropped[-1] not in pair}
+    if not dropped and len(names) > _MOST_LISTED:
+        return AreaAdvice(found, "Without a layout, each of the file's areas is an option.")
+    areas = [{"name": name, "option": name, "attribute": "a"} for name in sorted_names(names - set(dropped))]
+    advice = "The file's own areas. Say which option and attribute each one shows, and delete those that show none."
+    left_out = f" Left out because they overlap others: {listing(dropped)}." * bool(dropped)
+    return AreaAdvice(found, advice + left_out, {"layout": {"area": areas}})
+
+
+def _from_gaze(recording: Recording, fixations: pd.DataFrame, found: str) -> AreaAdvice:
+    placeholder = "PLACEHOLDER: the file does not show where your stimuli were. Give your own layout."
+    if recording.screen is None:
+        return AreaAdvice(found, placeholder, {"layout": _WHOLE_SCREEN})
+    gaze = Gaze.on_stimuli(fixations, (recording.screen.width_px, recording.screen.height_px))
+    proposed = propose(*gaze.on_screen(), gaze.screen)
+    if len(proposed.options) < 2 or len(gaze.x) < ENOUGH_FIXATIONS / 4:
+        return AreaAdvice(found, placeholder, {"layout": "2x2", "geometry": "nominal"})
+    advice = (
+        "GUESSED: boxes around the clusters of fixations, with an option in each column. Correct them from "
+        "your stimuli, or name a preset. `gazeprep layout show --config` draws them."
+    )
+    return AreaAdvice(found, advice, {"layout": {"area": proposed.to_document()["area"]}})
