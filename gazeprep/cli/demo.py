@@ -1,0 +1,39 @@
+"""`gazeprep demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gazeprep.cli.display import say, show_table
+
+
+def demo(
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Folder for the simulated files and the results. By default the files go in the current "
+            "folder and the results in gazeprep-out.",
+        ),
+    ] = None,
+) -> None:
+    """Simulate a participant, analyse the recording, and compare the fit with the truth."""
+    from gazeprep.cli.run import run_and_summarise
+    from gazeprep.demo import beside_truth, simulate_session, write_session
+    from gazeprep.demo.task import LAYOUT
+
+    session = simulate_session()
+    edf, log = write_session(session, out or Path())
+    say(
+        f"Wrote {edf} and {log}. They are SIMULATED: {len(session.log)} choices between clothes with brands, "
+        f"{len(session.recording.samples):,} samples, and no real person."
+    )
+    say(f"Running: gazeprep run {edf} --layout {LAYOUT} --behavior {log}" + (f" --out {out}" if out else ""))
+    results = run_and_summarise([edf], layout=LAYOUT, behavior=log, out=out)
+    if results.fit is not None:
+        show_table(beside_truth(results.fit.parameters), "Estimates beside the values that were simulated")
+        say(
+            "\nThe data come from the model that the exact method fits. The static method, the paper's, averages "
+            "the drift\nover a trial and counts time off the cells into t_er, so it is expected to differ."
+        )
