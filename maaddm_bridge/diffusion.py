@@ -43,7 +43,9 @@ class Diffusion:
             hit = luck < upper + lower
             if (ended := np.flatnonzero(hit)).size:
                 bound = (luck[ended] < upper[ended]).astype(np.float64)
-                share = self._share_of_step(np.abs(bound - x[ended]), np.abs(bound - y[ended]), step[ended])
+                share = share_of_step(
+                    np.abs(bound - x[ended]), np.abs(bound - y[ended]), step[ended], self._rng
+                )
                 reached[live[ended]] = whole[live[ended]] - left[ended] + share * step[ended]
                 choice[live[ended]] = 1 - bound
             self._position[rows[live]] = y
@@ -52,8 +54,9 @@ class Diffusion:
             live, v, x, left, longest = live[going], v[going], y[going], left[going], longest[going]
         return reached / self._pace[rows], choice
 
-    def _share_of_step(self, before: Floats, after: Floats, step: Floats) -> Floats:
-        """How far into its step a path first touched the bound, from its distances to it at both ends."""
-        before = np.maximum(before, 1e-12)
-        odds = self._rng.wald(before / np.maximum(after, 1e-9), before**2 / step)
-        return odds / (1 + odds)
+
+def share_of_step(before: Floats, after: Floats, step: Floats, rng: np.random.Generator) -> Floats:
+    """How far into its step a path first touched a bound, from its distances to it at both ends."""
+    before = np.maximum(before, 1e-12)
+    odds = rng.wald(before / np.maximum(after, 1e-9), before**2 / step)
+    return odds / (1 + odds)

@@ -27,12 +27,11 @@ def log_likelihood(
     and trials with no gaze, or with no response and no deadline, are left out.
     """
     study = read_study(trials, dwells, spec_for(parameters, model))
-    method = study.model.choose_methods(method or study.model.methods[-1])[-1]
-    given, tables = GivenValues(parameters, method), []
+    given, tables = GivenValues(parameters, study.model, method), []
     for data in study.participants:
         terms = np.empty(len(data))
         if len(data):
-            design = Design(study.model, data, method)
+            design = Design(study.model, data, given.method)
             for point, block in zip(design.given_points(given.of(design)), design.blocks, strict=True):
                 terms[block.rows] = block.likelihood.pointwise(point[None])[0]
         tables.append(

@@ -33,17 +33,55 @@ def serial(function: Callable[[Any], Any], tasks: Sequence[Any], *, label: str) 
 
 
 @dataclass(frozen=True)
+class Plan:
+    """How to fit, as the arguments of `fit` describe it."""
+
+    method: str
+    hierarchical: bool = False
+    maximum_likelihood: bool = False
+    criteria: bool = False
+    seed: int = 0
+    excluded: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
 class Fit:
     """A fitted study."""
 
     model: Model
+    plan: Plan
     parameters: pd.DataFrame  # a row per participant, method, parameter and condition
     draws: dict[tuple[str, str], dict[str, NDArray[np.float32]]]  # by participant and method, then label
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # a hierarchy's spreads and contrasts
     pointwise: pd.DataFrame | None = None  # each trial's share of WAIC, LOO and DIC, if asked for
-    priors: dict[str, str] = field(default_factory=dict)
+    priors: dict[str, dict[str, str]] = field(default_factory=dict)  # in words, by method and parameter
     failures: list[Failure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def estimation(self) -> str:
+        """How the estimates were made, for a methods section."""
+        if self.plan.maximum_likelihood:
+            return "Estimates are maximum-likelihood values per participant, found by L-BFGS-B."
+        chains, length = (
+            sorted(sizes)
+            for sizes in map(
+                set, zip(*(next(iter(d.values())).shape for d in self.draws.values()), strict=True)
+            )
+        )
+        counts = [
+            f"{sizes[0]}" if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}" for sizes in (chains, length)
+        ]
+        sampler = (
+            "Participants were fitted together under group distributions, by Markov chain Monte Carlo"
+            if self.plan.hierarchical
+            else "Each participant's posterior was sampled by Metropolis-Hastings (emcee) from a fitted proposal"
+        )
+        return (
+            f"{sampler}, in {counts[0]} chains of {counts[1]} draws. A fit counts as converged with R-hat under "
+            f"{MOST_R_HAT:g} and bulk and tail ESS of {LEAST_ESS:g} or more. Estimates are posterior means with "
+            "95% highest-density intervals."
+        )
 
 
 def fit(
@@ -83,24 +121,28 @@ def fit(
     **model
         The model and its variant, as in `ModelSpec`.
     """
-    if maximum_likelihood and (hierarchical or criteria):
+    plan = Plan(method, hierarchical, maximum_likelihood, criteria, seed, frozenset(map(str, excluded)))
+    return carry_out(plan, read_study(trials, dwells, read_spec(model)), mapper)
+
+
+def carry_out(plan: Plan, study: Study, mapper: Mapper, label: str = "Fitting") -> Fit:
+    if plan.maximum_likelihood and (plan.hierarchical or plan.criteria):
         raise ModelError("Hierarchical fits and model comparison need posteriors. Drop maximum_likelihood.")
-    study = read_study(trials, dwells, read_spec(model))
-    methods = study.model.choose_methods(method)
-    priors = _describe_priors(study, methods[0])
-    together = [data for data in study.participants if hierarchical and _joins_group(data, excluded)]
+    methods = study.model.choose_methods(plan.method)
+    priors = _describe_priors(study, methods)
+    together = [
+        data for data in study.participants if plan.hierarchical and _joins_group(data, plan.excluded)
+    ]
     names = {data.participant for data in together}
     tasks = [
-        Task(study.model, data, name, seed, maximum_likelihood, criteria)
+        Task(study.model, data, method, plan.seed, plan.maximum_likelihood, plan.criteria)
         for data in study.participants
-        for name in methods
+        for method in methods
         if data.participant not in names
     ]
-    results, tables = (
-        _fit_hierarchies(study.model, together, methods, seed, mapper, criteria) if hierarchical else ([], {})
-    )
-    results += mapper(fit_or_fail, tasks, label="Fitting") if tasks else []
-    return collect(study, results, tables, priors)
+    results, tables = _fit_hierarchies(plan, study.model, together, mapper) if plan.hierarchical else ([], {})
+    results += mapper(fit_or_fail, tasks, label=label) if tasks else []
+    return _collect(plan, study, results, tables, priors)
 
 
 def _joins_group(data: Observations, excluded: Collection[str]) -> bool:
@@ -116,39 +158,37 @@ def _joins_group(data: Observations, excluded: Collection[str]) -> bool:
 
 
 def _fit_hierarchies(
-    model: Model,
-    participants: list[Observations],
-    methods: Sequence[str],
-    seed: int,
-    mapper: Mapper,
-    criteria: bool,
-) -> tuple[list[Any], dict[str, pd.DataFrame]]:
+    plan: Plan, model: Model, participants: list[Observations], mapper: Mapper
+) -> tuple[list[Estimate | Failure], dict[str, pd.DataFrame]]:
     from maaddm_bridge.hierarchy import fit_hierarchy
 
-    estimates, parts = [], dict[str, list[pd.DataFrame]]()
-    for method in methods:
-        own, tables = fit_hierarchy(model, participants, method, seed=seed, mapper=mapper, criteria=criteria)
+    estimates: list[Estimate | Failure] = []
+    parts: dict[str, list[pd.DataFrame]] = {}
+    for method in model.choose_methods(plan.method):
+        own, tables = fit_hierarchy(
+            model, participants, method, seed=plan.seed, mapper=mapper, criteria=plan.criteria
+        )
         estimates += own
         for name, table in tables.items():
-            parts.setdefault(name, []).append(
-                table.assign(method=method)[["method", *table.columns.drop("method", errors="ignore")]]
-            )
+            parts.setdefault(name, []).append(table.assign(method=method)[["method", *table.columns]])
     return estimates, {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
 
 
-def _describe_priors(study: Study, method: str) -> dict[str, str]:
+def _describe_priors(study: Study, methods: Sequence[str]) -> dict[str, dict[str, str]]:
     """The priors in words. This also refuses a wrong parameter name once, before any work starts."""
     data = max(study.participants, key=len)
     if not len(data):
         raise ModelError(" ".join(["No trial can be fitted.", *study.warnings]))
-    return {p.name: p.describe() for p in Design(study.model, data, method).parameters if p.fixed is None}
+    designs = [Design(study.model, data, method) for method in methods]
+    return {design.method: {p.name: p.describe() for p in design.free} for design in designs}
 
 
-def collect(
+def _collect(
+    plan: Plan,
     study: Study,
     results: Sequence[Estimate | Failure],
     tables: dict[str, pd.DataFrame],
-    priors: dict[str, str],
+    priors: dict[str, dict[str, str]],
 ) -> Fit:
     estimates = [result for result in results if isinstance(result, Estimate)]
     failures = [result for result in results if isinstance(result, Failure)]
@@ -168,6 +208,7 @@ def collect(
     ]
     return Fit(
         study.model,
+        plan,
         parameters,
         {(e.participant, e.method): e.draws for e in estimates if e.draws},
         tables,

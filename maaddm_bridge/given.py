@@ -9,6 +9,7 @@ import pandas as pd
 
 from maaddm_bridge.design import Design, label_of, split_label
 from maaddm_bridge.errors import ModelError
+from maaddm_bridge.model import Model
 from maaddm_bridge.parameters import check_names
 from maaddm_bridge.spec import ModelSpec, read_spec
 
@@ -25,10 +26,13 @@ def spec_for(parameters: Given, keywords: dict[str, Any]) -> ModelSpec:
 class GivenValues:
     """Looks up one participant's values by label."""
 
-    def __init__(self, parameters: Given, method: str) -> None:
+    def __init__(self, parameters: Given, model: Model, method: str | None = None) -> None:
+        """Unless a method is named, take the model's most faithful one that the table has estimates for."""
+        known = set(parameters.get("method", ())) if isinstance(parameters, pd.DataFrame) else set()
+        method = method or max(model.methods[::-1], key=known.__contains__)
+        self.method = method = model.choose_methods(method)[-1]
         self._shared = None if isinstance(parameters, pd.DataFrame) else dict(parameters)
         self._own: dict[str, dict[str, float]] = {}
-        self._method = method
         if isinstance(parameters, pd.DataFrame):
             if missing := {"participant", "parameter", "mean"} - set(parameters.columns):
                 raise ModelError(f"The parameter table lacks the column {', '.join(sorted(missing))}.")
@@ -42,6 +46,9 @@ class GivenValues:
     def shared(self) -> bool:
         return self._shared is not None
 
+    def covers(self, participant: str) -> bool:
+        return self.shared or participant in self._own
+
     def of(self, design: Design) -> dict[str, float]:
         if self._shared is not None:
             check_names([split_label(label)[0] for label in self._shared], design.parameters, "parameters")
@@ -52,6 +59,6 @@ class GivenValues:
             return self._shared
         if design.data.participant not in self._own:
             raise ModelError(
-                f"The parameter table has no {self._method} estimates for participant {design.data.participant}."
+                f"The parameter table has no {self.method} estimates for participant {design.data.participant}."
             )
         return self._own[design.data.participant]

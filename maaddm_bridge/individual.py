@@ -70,10 +70,15 @@ def fit_participant(task: Task) -> Estimate:
         ]
         return Estimate(task.data.participant, task.method, summaries, {})
     estimate, points = _sample(design, random_stream(task.seed, task.data.participant, task.method))
-    if task.criteria:
+    return finish(design, estimate, points, task.criteria)
+
+
+def finish(design: Design, estimate: Estimate, points: Floats, criteria: bool) -> Estimate:
+    """Add the warnings that the posterior's points call for, and on request each trial's criteria."""
+    if criteria:
         thinned = points[np.linspace(0, len(points) - 1, _CRITERIA_DRAWS).astype(np.int64)]
         at_mean = design.pointwise(points.mean(axis=0, keepdims=True))[0]
-        pointwise = {"trial": task.data.trial} | pointwise_criteria(design.pointwise(thinned), at_mean)
+        pointwise = {"trial": design.data.trial} | pointwise_criteria(design.pointwise(thinned), at_mean)
         estimate = replace(estimate, pointwise=pointwise)
     return replace(estimate, warnings=_pressed_on_ranges(design, points))
 

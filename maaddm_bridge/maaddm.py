@@ -11,6 +11,7 @@ import numpy as np
 
 from maaddm_bridge.diffusion import Diffusion
 from maaddm_bridge.drift import GAMMA_RULES, coefficients, option_features
+from maaddm_bridge.errors import ModelError
 from maaddm_bridge.gaze import Gaze
 from maaddm_bridge.kernel import Likelihood
 from maaddm_bridge.lapses import log_lapse_density
@@ -18,7 +19,7 @@ from maaddm_bridge.maaddm_kernel import kernel
 from maaddm_bridge.model import Model
 from maaddm_bridge.observations import BLANK, NO_RESPONSE, Observations
 from maaddm_bridge.parameters import Floats, Parameter
-from maaddm_bridge.trial_loop import run_static_trials, run_trials
+from maaddm_bridge.trial_loop import Advance, run_static_trials, run_trials
 
 EXACT_LAPSE = 0.01
 
@@ -57,6 +58,12 @@ class Maaddm(Model):
             | {f"weight_{name}": f"weight of {name}" for name in self.attributes}
         )
 
+    def check(self) -> None:
+        if self.spec.response != "free":
+            raise ModelError(
+                "The maaDDM is for free responses. For interrogation, choose a gaze drift model."
+            )
+
     @property
     def gamma_rule(self) -> int:
         return GAMMA_RULES.index(self.spec.gamma)
@@ -76,7 +83,9 @@ class Maaddm(Model):
             Parameter("d", 0.0, 0.01, 0.4 * min(sigma, 0.1) ** 2, limits=(-1.0, 1.0)),
             replace(t_er, rough=method == "exact"),
             Parameter("sigma", 0.001, 0.2, sigma, limits=(1e-4, 1.0)),
-            Parameter("z", 0.05, 0.95, 0.5, limits=(0.001, 0.999), fixed=None if spec.bias else 0.5),
+            Parameter(
+                "z", 0.05, 0.95, 0.5, limits=(0.001, 0.999), fixed=None if spec.bias or spec.cue else 0.5
+            ),
             Parameter("lapse", 0.0, 0.5, 0.02, limits=(0.0, 0.999), fixed=lapse),
             Parameter("theta", 0.0, 1.0, 0.5),
             _unless(one_attribute, Parameter("phi", 0.0, 1.0, 0.5)),
@@ -96,6 +105,11 @@ class Maaddm(Model):
             for family, shape in [("beta" if i < count - 2 else "uniform", (1.0, count - i - 1.0))]
         ]
 
+    def features(self, data: Observations) -> Floats:
+        """First option minus second, by trial and looked-at cell. A last cell of zeros stands for BLANK."""
+        features = option_features(data.values)
+        return np.pad(features[:, :, 0] - features[:, :, 1], ((0, 0), (0, 1), (0, 0)))
+
     def counted_dwells(self, data: Observations) -> np.ndarray:
         """Which rows of the dwells the exact method's clock runs through."""
         return (data.dwell_cell != BLANK) | (self.spec.blanks == "noise")
@@ -107,10 +121,10 @@ class Maaddm(Model):
         return np.bincount(data.dwell_row, data.dwell_ms * self.counted_dwells(data), len(data)).astype(float)
 
     def likelihood(self, data: Observations, method: str) -> Likelihood:
-        features = _relative_features(data)
+        features = self.features(data)
         clock_ms = self.clock_ms(data, method)
         if method == "static":
-            dwells = np.column_stack([clock_ms, _gaze_average(data, features)])
+            dwells = np.column_stack([clock_ms, gaze_average(data, features)])
             bounds = np.arange(len(data) + 1)
         else:
             counted = self.counted_dwells(data)
@@ -130,12 +144,22 @@ class Maaddm(Model):
         gaze: Gaze,
         rng: np.random.Generator,
     ) -> Observations:
-        features, weights = _relative_features(data), coefficients(values, self.gamma_rule)
+        features, weights = self.features(data), coefficients(values, self.gamma_rule)
         if method == "static":
-            drift = np.einsum("tf,ft->t", _gaze_average(data, features), weights)[:, None]
+            drift = np.einsum("tf,ft->t", gaze_average(data, features), weights)[:, None]
         else:
             drift = np.einsum("tcf,ft->tc", features, weights)
-        advance = Diffusion(drift, values["sigma"], values["z"], rng)
+        return self.run(data, method, values, gaze, Diffusion(drift, values["sigma"], values["z"], rng), rng)
+
+    def run(
+        self,
+        data: Observations,
+        method: str,
+        values: Mapping[str, Floats],
+        gaze: Gaze,
+        advance: Advance,
+        rng: np.random.Generator,
+    ) -> Observations:
         if method == "static":
             return run_static_trials(data, advance, values["t_er"], values["lapse"], self.spec, rng)
         return run_trials(data, gaze, advance, values["t_er"], values["lapse"], self.spec, rng)
@@ -155,6 +179,9 @@ class Maaddm(Model):
         return reported
 
     def variants(self) -> dict[str, dict[str, Any]]:
+        if self.spec.additive:
+            bonus = {"gamma": "product", "fixed": {"theta": 1.0}}
+            return {"amplify": {"additive": False}, "bonus": bonus, "both": {}}
         if len(self.attributes) == 1:
             return {"theta free": {}, "theta=1": {"fixed": {"theta": 1.0}}}
         discounts: dict[str, dict[str, Any]] = {f"gamma={rule}": {"gamma": rule} for rule in GAMMA_RULES}
@@ -185,11 +212,5 @@ def _unless(absent: bool, parameter: Parameter) -> Parameter:
     return replace(parameter, fixed=parameter.start, unused=True) if absent else parameter
 
 
-def _relative_features(data: Observations) -> Floats:
-    """First option minus second, by trial and looked-at cell. A last cell of zeros stands for BLANK."""
-    features = option_features(data.values)
-    return np.pad(features[:, :, 0] - features[:, :, 1], ((0, 0), (0, 1), (0, 0)))
-
-
-def _gaze_average(data: Observations, features: Floats) -> Floats:
+def gaze_average(data: Observations, features: Floats) -> Floats:
     return np.einsum("tc,tcf->tf", data.shares, features[:, :-1])

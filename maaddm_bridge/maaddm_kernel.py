@@ -24,7 +24,7 @@ _SLIVER_MS = 1e-9
 
 
 @helper
-def _fill_stages(
+def fill_stages(
     dwells: Floats,
     first: int,
     end: int,
@@ -83,7 +83,7 @@ def kernel(
         censored, first = trials[i, SIDE] == 0.0, int(trials[i, FIRST])
         side = -1.0 if trials[i, SIDE] < 0.0 else 1.0
         decision_ms = trials[i, CLOCK_MS] - parameters[T_ER]
-        n = _fill_stages(dwells, first, int(trials[i, END]), decision_ms, weights, side * gain, pace, stages)
+        n = fill_stages(dwells, first, int(trials[i, END]), decision_ms, weights, side * gain, pace, stages)
         guess = log_lapse + trials[i, LOG_LAPSE]
         units = log_attentive if censored else log_attentive + log_pace
         log, by_start = 0.0 if censored else -math.inf, 0.0

@@ -62,6 +62,9 @@ class Model(ABC):
         """Further numeric columns of the trial table that the model reads from `Observations.columns`."""
         return ()
 
+    def check(self) -> None:  # noqa: B027
+        """Refuse settings that this model would otherwise ignore."""
+
     @abstractmethod
     def declare(self, data: Observations, method: str) -> list[Parameter]:
         """The kernel's parameters, in its order. Ranges may depend on the data, which may lack responses."""
@@ -121,4 +124,6 @@ def build_model(spec: ModelSpec, options: tuple[str, ...], attributes: tuple[str
             f"The model {spec.model!r} is for two options, and these data have {len(options)} "
             f"({', '.join(options)}). Use the model 'maaddm'."
         )
-    return resolve_name(registry[spec.model])(spec, options, attributes)
+    model = resolve_name(registry[spec.model])(spec, options, attributes)
+    model.check()
+    return model

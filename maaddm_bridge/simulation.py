@@ -47,7 +47,7 @@ def simulate(
     repeats
         Simulate each trial this often. Trials are then numbered anew, and `source_trial` has the old number.
     method
-        `exact`, the dynamic model, unless `static` is asked for.
+        `exact`, the dynamic model, unless `static` is asked for or the table has no exact estimates.
     **model
         The model and its variant, as in `ModelSpec`.
 
@@ -62,16 +62,14 @@ def simulate(
     if replay and dwells is None:
         raise ModelError("There is no gaze to replay. Give the recorded dwells.")
     study = read_study(trials, dwells, spec_for(parameters, model), responses=False)
-    method = study.model.choose_methods(method or study.model.methods[-1])[-1]
-    given = GivenValues(parameters, method)
+    given = GivenValues(parameters, study.model, method)
     simulated = []
     for data in study.participants:
         habits = gaze or habits_of(data)
         if repeats > 1:
             data = repeated(data, repeats)
-        design = Design(study.model, data, method)
-        values = given.of(design)
-        values = unless_given(design) | values if given.shared else values
+        design = Design(study.model, data, given.method)
+        values = completed(given, design)
         rng = random_stream(seed, "simulate", data.participant)
         simulated.append(simulate_participant(design, values, habits, rng, replay=replay))
     return write_tables(simulated)
@@ -89,11 +87,11 @@ def repeated(data: Observations, repeats: int, n_trials: int | None = None) -> O
     )
 
 
-def unless_given(design: Design) -> dict[str, float]:
-    """The values to simulate from by default. A likelihood's own allowance for lapses is not among them."""
+def completed(given: GivenValues, design: Design) -> dict[str, float]:
+    """The given values, and typical ones for the rest. A likelihood's own allowance for lapses is left out."""
     model, typical = design.model, design.model.typical()
-    values = {p.name: typical.get(p.name, p.start) for p in design.parameters if p.fixed is None}
-    return {"lapse": model.spec.lapse or 0.0} | values | model.spec.fixed
+    defaults = {p.name: typical.get(p.name, p.start) for p in design.free if given.shared}
+    return {"lapse": model.spec.lapse or 0.0} | defaults | model.spec.fixed | given.of(design)
 
 
 def simulate_participant(

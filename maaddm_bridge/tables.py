@@ -67,29 +67,32 @@ def read_study(
     if responses:
         check_values(everyone)
     check_conditions(everyone, spec)
-    usable, warnings = (
-        usable_trials(everyone, model, place) if responses else (np.ones(len(trials), bool), [])
-    )
-    order = np.flatnonzero(usable)[np.argsort(owner[usable], kind="stable")]
+    order = np.argsort(owner, kind="stable")
     bounds = np.searchsorted(owner[order], np.arange(len(names) + 1))
     participants = [everyone.take(order[bounds[i] : bounds[i + 1]], name) for i, name in enumerate(names)]
-    return Study(model, participants, warnings)
-
-
-def usable_trials(data: Observations, model: Model, place: Any) -> tuple[NDArray[np.bool_], list[str]]:
-    """Which trials have a likelihood, and a sentence for each kind that does not."""
-    reasons = {
-        "no response; set deadline_ms to fit them as censored": (data.choice == NO_RESPONSE)
-        & (model.spec.deadline_ms is None),
-        "no gaze on any cell": (data.cell_ms.sum(axis=1) == 0) & model.needs_gaze,
-    }
+    if not responses:
+        return Study(model, participants, [])
     warnings = [
-        f"{lacking.sum()} of {len(data)} trials are left out of the fit for having {reason} "
-        f"(the first: {place(int(lacking.argmax()))})."
-        for reason, lacking in reasons.items()
+        f"{lacking.sum()} of {len(trials)} trials, such as p{place(int(lacking.argmax()))[1:]}, are left out "
+        f"of the fit for having {reason}."
+        for reason, lacking in _lacking(everyone, model).items()
         if lacking.any()
     ]
-    return ~np.logical_or(*reasons.values()), warnings
+    return Study(model, [only_usable(data, model) for data in participants], warnings)
+
+
+def _lacking(data: Observations, model: Model) -> dict[str, NDArray[np.bool_]]:
+    """The trials that have no likelihood, by what they lack."""
+    unanswered = (data.choice == NO_RESPONSE) & (model.spec.deadline_ms is None)
+    return {
+        "no response; set deadline_ms to fit them as censored": unanswered,
+        "no gaze on any cell": (data.cell_ms.sum(axis=1) == 0) & model.needs_gaze,
+    }
+
+
+def only_usable(data: Observations, model: Model) -> Observations:
+    lacking = np.logical_or(*_lacking(data, model).values())
+    return data.take(np.flatnonzero(~lacking)) if lacking.any() else data
 
 
 @dataclass(frozen=True)

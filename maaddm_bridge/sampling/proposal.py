@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from maaddm_bridge.design import Design
 from maaddm_bridge.parameters import Floats
+from maaddm_bridge.sampling.mode import approximate
 from maaddm_bridge.sampling.posterior import Posterior
 
 _DEGREES = 10.0
@@ -89,6 +91,16 @@ class Adaptation:
                 shares = owned.sum(axis=0) + 1
                 means, covariances = _moments(points, owned, 0.7 * self._covariance)
         self.proposal = _guarded(shares, means, covariances, mean, self._covariance)
+
+
+def posterior_means(design: Design, rng: np.random.Generator) -> dict[str, float]:
+    """Means by importance sampling alone: several times faster than chains, where nothing else is needed."""
+    posterior = Posterior(design)
+    adaptation = Adaptation(posterior, *approximate(posterior), rng)
+    for _ in range(2):
+        adaptation.improve(80 * posterior.size)
+    reported = design.report(posterior.natural(adaptation.points))
+    return {label: float(adaptation.weights @ values) for label, values in reported.items()}
 
 
 def _moments(points: Floats, weights: Floats, fallback: Floats) -> tuple[Floats, Floats]:

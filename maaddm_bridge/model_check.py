@@ -1,0 +1,101 @@
+"""Does the exact fit explain the static one?
+
+If gaze drives the evidence as the model says, data simulated from the exact fit give static estimates like
+those of the real data. Where they do not, real gaze departs from the model: it may follow the choice.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from maaddm_bridge.design import Design, split_label
+from maaddm_bridge.errors import ModelError
+from maaddm_bridge.fitting import GROUP, Mapper, serial
+from maaddm_bridge.given import GivenValues
+from maaddm_bridge.model import Model
+from maaddm_bridge.observations import Observations, random_stream
+from maaddm_bridge.simulation import completed, habits_of, simulate_participant
+from maaddm_bridge.spec import read_spec
+from maaddm_bridge.tables import only_usable, read_study
+
+_FEWEST_REPEATS, _MOST_REPEATS = 10, 1000
+
+
+@dataclass(frozen=True)
+class _Check:
+    model: Model
+    data: Observations
+    exact: dict[str, float]
+    repeats: int
+    seed: int
+
+
+def check_model(
+    trials: pd.DataFrame,
+    dwells: pd.DataFrame,
+    parameters: pd.DataFrame,
+    *,
+    repeats: int = 40,
+    excluded: Collection[str] = (),
+    seed: int = 0,
+    mapper: Mapper = serial,
+    **model: Any,
+) -> pd.DataFrame:
+    """Simulate from the exact estimates in `parameters`, refit statically, and compare with the real data.
+
+    Gives a row per participant and parameter, and rows for the mean over participants (`group`): the `exact`
+    estimate, the real data's `static` one, the mean of the simulated static ones (`expected`), the range in
+    which 95% of them are predicted to lie (`low`, `high`), and whether the real one is `inside`.
+    """
+    from scipy.special import stdtrit
+
+    if not _FEWEST_REPEATS <= repeats <= _MOST_REPEATS:
+        raise ModelError(
+            f"The model check takes from {_FEWEST_REPEATS} to {_MOST_REPEATS} repeats, not {repeats}."
+        )
+    study = read_study(trials, dwells, read_spec(model))
+    given = GivenValues(parameters, study.model, "exact")
+    tasks = [
+        _Check(study.model, data, completed(given, Design(study.model, data, "exact")), repeats, seed)
+        for data in study.participants
+        if given.covers(data.participant) and data.participant not in set(map(str, excluded))
+    ]
+    if not tasks:
+        raise ModelError("The model check needs the exact estimates of a participant who is not excluded.")
+    names = [task.data.participant for task in tasks]
+    refits = pd.concat(dict(zip(names, mapper(_refit, tasks, label="Checking"), strict=True)))
+    if len(tasks) > 1:
+        refits = pd.concat([refits, pd.concat({GROUP: refits.groupby(level=1, sort=False).mean()})])
+    simulated = refits.drop(columns=["exact", "static"])
+    expected = simulated.mean(axis=1)
+    margin = stdtrit(repeats - 1, 0.975) * simulated.std(axis=1) * np.sqrt(1 + 1 / repeats)
+    table = refits[["exact", "static"]].assign(
+        expected=expected, low=expected - margin, high=expected + margin
+    )
+    table["inside"] = table["static"].between(table["low"], table["high"])
+    keys = [(participant, *split_label(label)) for participant, label in table.index]
+    front = pd.DataFrame(keys, columns=["participant", "parameter", "condition"]).replace(
+        {"condition": {"": None}}
+    )
+    return pd.concat([front.dropna(axis=1, how="all"), table.reset_index(drop=True)], axis=1)
+
+
+def _refit(task: _Check) -> pd.DataFrame:
+    """By label: the exact estimate, the real data's static one, and a column per simulation."""
+    from maaddm_bridge.sampling.proposal import posterior_means
+
+    rng = random_stream(task.seed, "check", task.data.participant)
+    design, habits = Design(task.model, task.data, "exact"), habits_of(task.data)
+    columns: dict[Any, dict[str, float]] = {
+        "static": posterior_means(Design(task.model, task.data, "static"), rng)
+    }
+    for repeat in range(task.repeats):
+        simulated = only_usable(simulate_participant(design, task.exact, habits, rng), task.model)
+        columns[repeat] = posterior_means(Design(task.model, simulated, "static"), rng)
+    table = pd.DataFrame(columns).drop(index=list(task.model.spec.fixed))
+    return table.assign(exact=table.index.map(task.exact))
