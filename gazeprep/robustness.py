@@ -1,0 +1,176 @@
+"""How far a study's results move when its detector, area margin or blank rule is changed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+import pandas as pd
+
+from gazeprep import output
+from gazeprep.errors import InputError, listing
+from gazeprep.results import Results
+from gazeprep.running import OnProgress
+from gazeprep.settings import Settings, load_settings
+from gazeprep.settings.detection import Detector
+from gazeprep.study import run_study
+from gazeprep.study.sources import Sources, find_sources
+from gazeprep.user_errors import USER_ERRORS
+
+FOLDER = "robustness"
+AS_RUN = "as run"
+_MARGINS_DEG = (0.5, 1.0)
+_MARGINS_PX = (20.0, 40.0)
+
+
+class Variant(NamedTuple):
+    name: str
+    changes: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Robustness:
+    """docs/quality.md describes the tables. `notes` say what could not be varied, and why."""
+
+    summary: pd.DataFrame
+    participants: pd.DataFrame
+    notes: list[str]
+
+    def write(self, folder: Path) -> Path:
+        with output.updating(folder, replaces=[FOLDER]) as stage:
+            (stage / FOLDER).mkdir()
+            output.write_table(self.summary, stage / FOLDER / "summary")
+            output.write_table(self.participants, stage / FOLDER / "participants")
+        return folder / FOLDER
+
+
+def check_robustness(
+    run: Results | str | os.PathLike[str], *, on_progress: OnProgress | None = None, **settings: Any
+) -> Robustness:
+    """Repeat a run, or the one in an output folder, with one convention changed at a time.
+
+    The model is fitted each time, unless `no_fit=True` or the run has no behaviour. Other keywords are
+    keys of `study.toml`, and replace the run's own in every repeat.
+    """
+    earlier = run if isinstance(run, Results) else output.load(run)
+    kept = earlier.run["settings"] | {"out": None, "no_fit": False, "screenshot": None, "scheduler": None}
+    base = load_settings(base=kept, **settings)
+    sources = _same_sources(earlier, base)
+    first = run_study(base, sources, on_progress)
+    notes = [f"Theta is left out. {first.run['fit_skipped']}"] if not first.fit and not base.no_fit else []
+    people = _people_compared(first, notes)
+    measured = {AS_RUN: _measures(first, people)}
+    variants = list(_variants(first, base, notes))
+    for done, variant in enumerate(variants):
+        if on_progress:
+            on_progress("Variants", done, len(variants))
+        try:
+            results = run_study(base.model_copy(update=variant.changes), sources, on_progress)
+        except USER_ERRORS as error:
+            notes.append(f"Left out {variant.name}: {error}")
+            continue
+        notes += [f"With {variant.name}: {text}" for text in _remarks(results) if text not in _remarks(first)]
+        measured[variant.name] = _measures(results, people)
+    participants = pd.concat(measured, names=["variant"]).rename("value").reset_index()
+    as_run = measured[AS_RUN].reindex(pd.MultiIndex.from_frame(participants[["participant", "measure"]]))
+    participants["change"] = participants["value"] - as_run.to_numpy()
+    return Robustness(_summary(participants), participants, notes)
+
+
+def _same_sources(earlier: Results, settings: Settings) -> Sources:
+    if not settings.inputs:
+        raise InputError(
+            "This run was made from tables in memory, so it cannot be repeated. Run it on files."
+        )
+    try:
+        sources = find_sources(settings)
+    except InputError as error:
+        raise InputError(
+            f"{error} The run is repeated from its inputs: start where it was started."
+        ) from None
+    known = {Path(entry["file"]): entry["sha256"] for entry in earlier.run["inputs"]}
+    if changed := [path for path, now in sources.hashes.items() if known.get(path) != now]:
+        raise InputError(
+            f"{listing(changed)}: new or changed since this run. Run `gazeprep run` again first."
+        )
+    return sources
+
+
+def _people_compared(results: Results, notes: list[str]) -> pd.Index:
+    """The same people in every variant, so that a change in the mean is no change of sample."""
+    table = results.participants
+    if table["excluded"].all():
+        notes.append("The rules exclude every participant, so all of them are compared.")
+        return pd.Index(table["participant"])
+    return pd.Index(table["participant"][~table["excluded"]])
+
+
+def _variants(first: Results, base: Settings, notes: list[str]) -> Iterator[Variant]:
+    recordings = first.run["recordings"]
+    if all(facts["rate_hz"] and facts["fixation_source"] != "table" for facts in recordings):
+        used = {facts["fixation_source"] for facts in recordings}
+        if "vendor" not in used and first.trials["detector_agreement"].notna().any():
+            yield Variant("fixations=vendor", {"fixations": "vendor"})
+        for name in get_args(Detector):
+            if name not in used:
+                yield Variant(f"detector={name}", {"fixations": "detect", "detector": name})
+    else:
+        notes.append("Detectors were not varied, as that needs gaze samples for every participant.")
+    if first.areas["wkt"].notna().any():
+        yield from _margins(base, in_degrees=all(facts["px_per_deg"] for facts in recordings))
+    else:
+        notes.append("Margins were not varied, as the fixations came with their areas already named.")
+    for rule in get_args(Settings.model_fields["blank_within"].annotation):
+        if rule != base.blank_within:
+            yield Variant(f"blank_within={rule}", {"blank_within": rule})
+    if first.fit and not base.maximum_likelihood:
+        # The sampler's own scatter, against which to read the other changes in theta.
+        yield Variant("another seed", {"seed": base.seed + 1})
+
+
+def _margins(base: Settings, *, in_degrees: bool) -> Iterator[Variant]:
+    key, sizes = ("margin_deg", _MARGINS_DEG) if in_degrees else ("margin_px", _MARGINS_PX)
+    none = {"margin_px": None, "margin_deg": None}
+    if base.margin_px or base.margin_deg:
+        yield Variant("no margin", none)
+    for size in sizes:
+        if size != getattr(base, key):
+            yield Variant(f"{key}={size:g}", none | {key: size})
+
+
+def _remarks(results: Results) -> list[str]:
+    failures = [*results.run["failures"], *(results.fit.failures if results.fit else ())]
+    fit_warnings = results.fit.warnings if results.fit else []
+    return [*results.run["warnings"], *fit_warnings, *(failure["message"] for failure in failures)]
+
+
+def _measures(results: Results, people: pd.Index) -> pd.Series:
+    """Each participant's value of each measure, indexed by both."""
+    names = [f"gaze_option_{option}" for option in results.options]
+    if len(results.attributes) > 1:
+        names += [*(f"gaze_attribute_{attribute}" for attribute in results.attributes), "payne_index"]
+    table = results.participants.set_index("participant")[[*names, "n_dwells", "n_included"]]
+    if results.fit:
+        rows = results.fit.parameters[results.fit.parameters["parameter"].isin(["theta", "phi"])]
+        label = rows["parameter"] + "_" + rows["method"]
+        if "condition" in rows:
+            label += ("_" + rows["condition"].astype(str)).where(rows["condition"].notna(), "")
+        table = table.join(
+            rows.assign(label=label).pivot(index="participant", columns="label", values="mean")
+        )
+    return table.reindex(people).astype(float).rename_axis(columns="measure").stack()
+
+
+def _summary(participants: pd.DataFrame) -> pd.DataFrame:
+    groups = participants.assign(size=participants["change"].abs()).groupby(
+        ["variant", "measure"], sort=False
+    )
+    return groups.agg(
+        mean=("value", "mean"),
+        change=("change", "mean"),
+        largest_change=("size", "max"),
+        n=("change", "count"),
+    ).reset_index()
