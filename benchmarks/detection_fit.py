@@ -33,6 +33,9 @@ START = Constants(
     compare_ms=50,
     shift_sds=4,
     shift_jitters=2,
+    hidden_window_ms=120,
+    hidden_deg=1,
+    hidden_sds=4,
     edge_window_ms=4,
     edge_window_per_noise=15,
     onset_deg_s=20,
@@ -107,6 +110,8 @@ def main() -> None:
     lund, adult, infant = sets[:3]
     sets += [
         degraded(lund, every=8, noise_deg=0.15),
+        degraded(lund, every=8, noise_deg=0.4),
+        degraded(lund, every=4, noise_deg=0.25),
         degraded(lund, every=2, noise_deg=0.1, smoothing=3),
         degraded(adult, every=5, noise_deg=0.05),
         degraded(infant, every=3, noise_deg=0.05),

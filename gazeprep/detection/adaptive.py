@@ -27,6 +27,7 @@ _FIND, _ONSET, _OFFSET = 0, 1, 2
 # Bounds on what the coded recordings do not hold: no noise at all, extreme noise, artefacts, pursuit.
 _LEAST_STEP_DEG = 0.06
 _WIDEST_WINDOW_MS = 60.0
+_SHORTEST_SIDE_MS = 50.0
 _UNDENIABLE_THRESHOLDS = 8.0
 _WIDEST_FIXATION_DEG = 2.0
 _SCATTER_PROBES = 16
@@ -142,6 +143,13 @@ def _first_later(seen_ms: Floats, time_ms: float, i: int, first: int, end: int) 
 
 
 @_helper
+def _between(seen_ms: Floats, from_ms: float, to_ms: float, near: int, first: int, end: int) -> Stretch:
+    """The samples between two times, and at least one, so that the fixations either side never touch."""
+    start = _first_later(seen_ms, from_ms, near, first, end - 1)
+    return start, _first_later(seen_ms, max(to_ms, seen_ms[start]), start, first, end)
+
+
+@_helper
 def _shift_size(
     sums: Floats, before: Stretch, after: Stretch, noise_px: Floats, block: int, c: Constants
 ) -> float:
@@ -224,8 +232,34 @@ def _next_saccade(
         before, after = (max(first, onset - compare), onset), (offset, min(end, offset + compare))
         if _shift_size(sums, before, after, noise_px, here, c) + size / _UNDENIABLE_THRESHOLDS**2 >= 1:
             from_ms, to_ms = _saccade_times(signal, before, after, gauge[0], c)
-            start = _first_later(seen_ms, from_ms, onset, first, end - 1)
-            return start, _first_later(seen_ms, max(to_ms, seen_ms[start]), offset, first, end)
+            return _between(seen_ms, from_ms, to_ms, onset, first, end)
+
+
+@_helper
+def _hidden_saccade(
+    signal: Signal, noise_px: Floats, block: int, first: int, end: int, c: Constants
+) -> Stretch:
+    """The first lasting shift that was too faint for a short window; an empty stretch at `end` if none."""
+    seen_ms, sums, step_ms, px_per_deg = signal
+    window, least = max(2, int(c.hidden_window_ms / step_ms)), max(2, int(_SHORTEST_SIDE_MS / step_ms))
+    floor = (c.hidden_deg * px_per_deg) ** 2
+    peak, largest, amplitude_px, i = end, 1.0, 0.0, first + least
+    while i <= min(end - least, peak + window // 2):
+        a, b, here = max(first, i - window), min(end, i + window), i // block
+        (from_x, from_y), (to_x, to_y) = _mean(sums, a, i), _mean(sums, i, b)
+        x, y, chance = (
+            (to_x - from_x) ** 2,
+            (to_y - from_y) ** 2,
+            c.hidden_sds**2 * (b - a) / ((i - a) * (b - i)),
+        )
+        size = x / (floor + chance * noise_px[here, 0] ** 2) + y / (floor + chance * noise_px[here, 1] ** 2)
+        if size > largest:
+            peak, largest, amplitude_px = i, size, math.sqrt(x + y)
+        i += 1 if peak < end else 1 + window // 8
+    if peak == end:
+        return end, end
+    middle_ms, root = (seen_ms[peak - 1] + seen_ms[peak]) / 2, math.sqrt(amplitude_px / px_per_deg)
+    return _between(seen_ms, middle_ms - c.lead_ms * root, middle_ms + c.tail_ms * root, peak, first, end)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -253,8 +287,11 @@ def _segment(
             first = _first_later(seen_ms, seen_ms[first] + c.after_loss_ms, first, first, end)
         while first < end:
             saccade_first, saccade_end = _next_saccade(signal, noise_px, gauges, block, first, end, c)
-            if _rests(seen_ms, sums, first, saccade_first, span_ms, widest_px):
-                found[count, 0], found[count, 1] = first, saccade_first - 1
-                count += 1
+            while first < saccade_first:
+                hidden_first, hidden_end = _hidden_saccade(signal, noise_px, block, first, saccade_first, c)
+                if _rests(seen_ms, sums, first, hidden_first, span_ms, widest_px):
+                    found[count, 0], found[count, 1] = first, hidden_first - 1
+                    count += 1
+                first = hidden_end
             first = saccade_end
     return count

@@ -18,6 +18,10 @@ class Constants(NamedTuple):
     compare_ms: float
     shift_sds: float
     shift_jitters: float
+    # A second look, with long windows, for saccades that noise hid from the first.
+    hidden_window_ms: float
+    hidden_deg: float
+    hidden_sds: float
     # Following a saccade to its edges. It is over once gaze has been slow for `settle_ms`.
     edge_window_ms: float
     edge_window_per_noise: float
@@ -41,27 +45,30 @@ class Constants(NamedTuple):
 
 
 FITTED = Constants(
-    noise_memory_ms=150.0,
-    find_window_ms=5.65,
-    find_window_per_noise=25.8,
-    find_sds=5.22,
-    compare_ms=56.4,
-    shift_sds=5.87,
-    shift_jitters=2.45,
-    edge_window_ms=4.51,
-    edge_window_per_noise=18.4,
-    onset_deg_s=20.1,
-    onset_sds=1.18,
-    offset_deg_s=12.0,
-    offset_sds=1.77,
-    settle_ms=6.12,
-    onset_smear=0.3,
-    offset_smear=0.37,
-    onset_margin_ms=1.85,
-    offset_margin_ms=5.28,
-    lead_ms=5.07,
-    tail_ms=12.3,
-    longest_gap_ms=114.0,
-    after_loss_ms=18.3,
-    shortest_fixation_ms=26.3,
+    noise_memory_ms=121.361,
+    find_window_ms=5.378,
+    find_window_per_noise=27.095,
+    find_sds=5.49,
+    compare_ms=59.997,
+    shift_sds=6.141,
+    shift_jitters=2.269,
+    edge_window_ms=4.661,
+    edge_window_per_noise=15.962,
+    onset_deg_s=16.554,
+    onset_sds=1.507,
+    offset_deg_s=14.366,
+    offset_sds=1.689,
+    settle_ms=6.368,
+    onset_smear=0.324,
+    offset_smear=0.239,
+    onset_margin_ms=1.905,
+    offset_margin_ms=4.02,
+    lead_ms=5.205,
+    tail_ms=12.356,
+    longest_gap_ms=112.891,
+    after_loss_ms=21.622,
+    shortest_fixation_ms=27.82,
+    hidden_window_ms=120.0,
+    hidden_deg=0.7,
+    hidden_sds=4.0,
 )

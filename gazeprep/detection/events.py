@@ -197,7 +197,7 @@ def _detect(
     if len(trace.seen_ms) < _FEWEST_SAMPLES:
         nothing = np.empty(0, np.int64)
         return Detection(trace, nothing, nothing, (_why_none(trace),))
-    notes = []
+    notes = list(trace.warnings)
     if px_per_deg is None:
         px_per_deg, assumption = assumed_px_per_deg(screen)
         notes.append(assumption)

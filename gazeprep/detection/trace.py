@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numba
 import numpy as np
@@ -19,7 +19,6 @@ _EYE_COLUMNS = ("x_left", "y_left", "x_right", "y_right")
 _FASTEST_STEP_MS, _SLOWEST_STEP_MS = 0.2, 110.0
 _PROBES = 1000
 _CORNER_PX = 45.0
-_MOST_OFF_SCREEN = 0.6
 _FARTHEST_WITHOUT_SCREEN_PX = 20_000.0
 
 
@@ -37,6 +36,7 @@ class Trace:
     seen_ms: Floats
     sums: Floats
     gaps: Indices
+    warnings: tuple[str, ...] = ()
 
     def mean_positions(self, first: Indices, last: Indices) -> Floats:
         """The mean x and y of each stretch of seen samples, both ends included."""
@@ -82,8 +82,7 @@ def make_trace(samples: pd.DataFrame, screen: Screen | None, *, eye_memory_ms: f
         x, y = (_joined(samples, axis, step_ms / max(step_ms, eye_memory_ms)) for axis in "xy")
     trace = _without_lost(time_ms, x, y, step_ms, screen)
     _check_step(step_ms, len(time_ms))
-    _check_pixels(x, y, screen)
-    return trace
+    return replace(trace, warnings=_check_pixels(x, y, screen))
 
 
 def _without_lost(time_ms: Floats, x: Floats, y: Floats, step_ms: float, screen: Screen | None) -> Trace:
@@ -126,26 +125,38 @@ def _check_step(step_ms: float, count: int) -> None:
         )
 
 
-def _check_pixels(x: Floats, y: Floats, screen: Screen | None) -> None:
+def _check_pixels(x: Floats, y: Floats, screen: Screen | None) -> tuple[str, ...]:
+    """Refuse what cannot be pixels. Gaze that is merely off the screen may be real, and earns a warning."""
     stride = len(x) // _PROBES + 1
     x, y = x[::stride], y[::stride]
-    seen = np.isfinite(x + y) & ((x != y) | ((x != 0) & (x != -1)))
+    seen = np.isfinite(x) & np.isfinite(y) & ((x != y) | ((x != 0) & (x != -1)))
     x, y = x[seen], y[seen]
     if len(x) <= 3:
-        return
+        return ()
     if np.mean(np.maximum(abs(x), abs(y)) < _CORNER_PX) > 0.95:
-        cause = "they look like fractions of the screen, or degrees"
-    elif screen and (
-        np.mean((x < 0) | (x > screen.width_px) | (y < 0) | (y > screen.height_px)) > _MOST_OFF_SCREEN
-    ):
-        cause = (
-            f"most lie off the {screen.width_px:g}x{screen.height_px:g} screen, so its size is wrong, "
-            "the origin is the centre, or the units are the tracker's own"
-        )
-    else:
-        return
+        raise _not_pixels(x, y, "they look like fractions of the screen, or degrees")
+    if screen is None:
+        return ()
+    across, down = x / screen.width_px, y / screen.height_px
+    from_centre, size = (
+        np.maximum(abs(across - 0.5), abs(down - 0.5)),
+        f"{screen.width_px:g}x{screen.height_px:g}",
+    )
+    off_screen = np.mean(from_centre > 0.5)
+    if off_screen <= 0.5:
+        return ()
+    if max(abs(np.median(across)), abs(np.median(down))) < 0.25:
+        raise _not_pixels(x, y, "their origin seems to be the screen's centre")
+    if np.median(from_centre) > 1.5:
+        raise _not_pixels(x, y, f"most lie far off the {size} screen, as the tracker's own units would")
+    return (
+        f"{off_screen:.0%} of gaze lies off the {size} screen. Check the screen's size and the calibration.",
+    )
+
+
+def _not_pixels(x: Floats, y: Floats, cause: str) -> InputError:
     (x_low, x_high), (y_low, y_high) = np.percentile([x, y], [5, 95], axis=1).T
-    raise InputError(
+    return InputError(
         f"The gaze positions are not screen pixels (x is mostly {x_low:.4g} to {x_high:.4g}, y {y_low:.4g} to "
         f"{y_high:.4g}): {cause}. Give pixels from the top left corner, with NaN for lost data."
     )
