@@ -6,6 +6,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ import shapely
 
 from aoi_layouts.errors import LayoutError, located
 from aoi_layouts.layout import FORMAT, SOLE_ATTRIBUTE, Area, Layout
+from aoi_layouts.names import name_key, one_spelling
 from aoi_layouts.shapes import BUILDERS
 
 _KEYS = (
@@ -97,7 +99,12 @@ def _areas(tables: object) -> tuple[Area, ...]:
     for number, table in enumerate(tables, start=1):
         with located(f"area {table.get('name', number)!r}"):
             areas.append(_area(table, labelled))
-    return tuple(areas)
+    options, attributes = (
+        one_spelling(getattr(area, key) for area in areas) for key in ("option", "attribute")
+    )
+    return tuple(
+        replace(area, option=options[area.option], attribute=attributes[area.attribute]) for area in areas
+    )
 
 
 def _area(table: Mapping[str, Any], labelled: set[str]) -> Area:
@@ -129,6 +136,7 @@ def _names(document: Mapping[str, Any], key: str) -> tuple[str, ...]:
 
 
 def _units(stated: object, areas: Sequence[Area]) -> Literal["pixels", "fractions"]:
+    stated = None if stated is None else name_key(str(stated))
     if stated not in (None, "pixels", "fractions"):
         raise LayoutError(f'`units` is {stated!r}. Write "pixels" or "fractions".')
     sizes = {area.name: abs(shapely.bounds(area.shape)).max() for area in areas if area.shape is not None}

@@ -10,7 +10,7 @@ import shapely
 
 from aoi_layouts import shapes
 from aoi_layouts.errors import LayoutError, located
-from aoi_layouts.layout import OVERLAP_TOLERANCE
+from aoi_layouts.layout import OVERLAP_TOLERANCE, check_count
 from aoi_layouts.names import name_key
 from aoi_layouts.shapes import Shape
 
@@ -57,6 +57,7 @@ def parse_ias(text: str) -> list[NamedShape]:
         if line.strip() and not line.lstrip().startswith("#"):
             with located(f"line {number}"):
                 found.append(parse_interest_area(line))
+            check_count(len(found))
     return found
 
 
@@ -73,7 +74,7 @@ def join_pieces(name: str, pieces: list[Shape]) -> Shape:
     """One shape for an area that was sent in pieces."""
     if len(pieces) == 1:
         return pieces[0]
-    if shapes.overlaps(pieces, OVERLAP_TOLERANCE["pixels"]):
+    if any(shapes.overlaps(pieces, OVERLAP_TOLERANCE["pixels"])):
         raise LayoutError(
             f"area {name!r} is given several overlapping shapes. Areas that move within a trial are not "
             "supported: give a layout file with static shapes."

@@ -151,10 +151,16 @@ class Layout:
         return {key: value for key, value in document.items() if value}
 
 
+def check_count(n_areas: int) -> None:
+    """Refuse more areas than any display has."""
+    if n_areas > MAX_AREAS:
+        raise LayoutError(f"it has more than the limit of {MAX_AREAS:,} areas. Leave some out.")
+
+
 def check_apart(areas: Sequence[Area], units: str) -> None:
     """Refuse areas that overlap."""
-    if pairs := shapes.overlaps([area.shape for area in areas], OVERLAP_TOLERANCE[units]):
-        first, second = (areas[index].name for index in pairs[0])
+    if pair := next(shapes.overlaps([area.shape for area in areas], OVERLAP_TOLERANCE[units]), None):
+        first, second = (areas[index].name for index in pair)
         raise LayoutError(
             f"areas {first!r} and {second!r} overlap, so a fixation could belong to both. Shrink one, or "
             "give a layout that leaves it out. For tolerance, set a margin: there the nearest area wins."
@@ -172,8 +178,7 @@ def _outline(shape: Shape | None) -> dict[str, Any]:
 def _check_names(areas: Sequence[Area]) -> None:
     if not areas:
         raise LayoutError("it has no areas. Add at least one.")
-    if len(areas) > MAX_AREAS:
-        raise LayoutError(f"it has {len(areas):,} areas and the limit is {MAX_AREAS:,}. Leave some out.")
+    check_count(len(areas))
     seen = set()
     for area in areas:
         if name_key(area.name) in seen:
@@ -185,12 +190,6 @@ def _check_names(areas: Sequence[Area]) -> None:
 
 def _ordered(kind: str, used: list[str], declared: tuple[str, ...]) -> tuple[str, ...]:
     names = usual_order(used)
-    spellings: dict[str, str] = {}
-    for name in names:
-        if spellings.setdefault(name_key(name), name) != name:
-            raise LayoutError(
-                f"one {kind} is spelled both {spellings[name_key(name)]!r} and {name!r}. Use one spelling."
-            )
     if declared and sorted(declared) != sorted(names):
         raise LayoutError(
             f"`{kind}s` lists {', '.join(declared)}, but the areas have {', '.join(names)}. Make them agree."

@@ -13,7 +13,7 @@ from aoi_layouts.document import from_document
 from aoi_layouts.errors import LayoutError, located
 from aoi_layouts.interest_areas import NamedShape, group_by_name, join_pieces, parse_ias
 from aoi_layouts.layout import Area, Layout
-from aoi_layouts.table import text_document, workbook_document
+from aoi_layouts.table import table_document
 
 MAX_FILE_BYTES = 2**20
 _PRESETS = Path(__file__).parent / "presets"
@@ -25,7 +25,7 @@ def preset_names() -> list[str]:
 
 
 def load(name_or_path: str | os.PathLike[str] | Mapping[str, Any]) -> Layout:
-    """Load a preset by name, a layout file (TOML, CSV, TSV, XLSX or `.ias`), or the keys of a TOML layout.
+    """Load a preset by name, a layout file (TOML, CSV, TSV or `.ias`), or the keys of a TOML layout.
 
     Examples
     --------
@@ -66,10 +66,10 @@ def _preset(name: str) -> Layout:
 def _read_document(path: Path) -> dict[str, Any]:
     content = _read_bytes(path)
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        return workbook_document(path)
+        raise LayoutError("a layout cannot be a workbook. Save its sheet as CSV.")
     # Notepad saves `layout.toml` as `layout.toml.txt`.
     if ".toml" not in path.name.lower():
-        return text_document(_decoded(content))
+        return table_document(_decoded(content))
     try:
         return tomllib.loads("\n".join(_decoded(content).splitlines()))
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from string import ascii_lowercase
 
@@ -11,9 +12,21 @@ _SIDES = ("left", "middle", "centre", "center", "right")
 
 def name_key(name: str) -> str:
     """One spelling for all the ways a name is typed or saved: `Left ` is `left`, and `02` or `2.0` is `2`."""
-    text = " ".join(name.casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
     whole = re.fullmatch(r"0*(\d+?)(?:[.,]0*)?", text)
     return whole[1] if whole else text
+
+
+def one_spelling(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the plainest of the ways in which it is spelled."""
+    plainest_last = sorted(set(names), key=lambda name: (name == name_key(name), name))
+    chosen = {name_key(name): name for name in plainest_last}
+    return {name: chosen[name_key(name)] for name in plainest_last}
+
+
+def name_words(name: str) -> list[str]:
+    """The words of `brand_left`, `BrandLeft` or `BRAND 2`, in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
 def usual_order(names: Iterable[str]) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -83,16 +83,13 @@ def is_rectangle(shapes: ArrayLike) -> NDArray[np.bool_]:
     return shapely.area(shapes) >= (right - left) * (bottom - top) * (1 - 1e-12)
 
 
-def overlaps(shapes: Sequence[Shape], tolerance: float) -> list[tuple[int, int]]:
+def overlaps(shapes: Sequence[Shape], tolerance: float) -> Iterator[tuple[int, int]]:
     """The pairs of shapes that share a patch thicker than `tolerance`."""
     bounds = shapely.bounds(shapes)
     shared = np.minimum(bounds[:, None, 2:], bounds[:, 2:]) - np.maximum(bounds[:, None, :2], bounds[:, :2])
-    candidates = np.argwhere((shared > tolerance).all(axis=2)).tolist()
-    return [
-        (first, second)
-        for first, second in candidates
-        if first < second and not (shapes[first] & shapes[second]).buffer(-tolerance / 2).is_empty
-    ]
+    for first, second in zip(*np.nonzero((shared > tolerance).all(axis=2)), strict=True):
+        if first < second and not (shapes[first] & shapes[second]).buffer(-tolerance / 2).is_empty:
+            yield int(first), int(second)
 
 
 def locate(

@@ -7,7 +7,6 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any
 
 from aoi_layouts.errors import LayoutError, located
@@ -33,25 +32,13 @@ _MEASURES = (*_EDGES, "width", "height")
 _REMEDY = "Name the columns aoi, left, top, right, bottom and, if wanted, option and attribute."
 
 
-def text_document(text: str) -> dict[str, Any]:
+def table_document(text: str) -> dict[str, Any]:
     """The layout keys of a CSV or TSV table, read with the separator that reveals its header."""
     try:
         readings = [list(csv.reader(io.StringIO(text, newline=None), delimiter=mark)) for mark in ",;\t|"]
     except csv.Error as error:
         raise LayoutError(f"it is not a readable table ({error}). {_REMEDY}") from None
     return _document(readings)
-
-
-def workbook_document(path: Path) -> dict[str, Any]:
-    """The layout keys of the sheet that holds a table of areas."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_path(path)
-        sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
-    except CalamineError as error:
-        raise LayoutError(f"it is not a readable workbook ({error}). Save it again, or as CSV.") from None
-    return _document([[str(cell).removesuffix(".0") for cell in row] for row in rows] for rows in sheets)
 
 
 def _heading(cell: str) -> str:
@@ -78,9 +65,13 @@ def _document(readings: Iterable[Rows]) -> dict[str, Any]:
             records[number] = record
     measures = [text for record in records.values() for role, text in record.items() if role in _MEASURES]
     in_pixels = any(re.match(r"\d\d", text) or text[0] in "3456789" for text in measures)
+    names_options = any("option" in record for record in records.values())
     areas = []
     for number, record in records.items():
         with located(f"row {number}"):
+            # Merged cells and a row of totals both leave a blank where other rows name their option.
+            if "option" not in record and names_options:
+                raise LayoutError("it has no option, though other rows do. Give it one, or delete the row.")
             areas.append(_area(record, [role for role in _MEASURES if role in columns], in_pixels))
     return {"area": areas}
 
@@ -130,6 +121,8 @@ def _number(text: str, role: str, in_pixels: bool) -> float:
             "Write it without a thousands separator."
         )
     try:
-        return float(text.removesuffix("px").replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        return float(
+            "".join(text.removesuffix("px").split()).replace(",", ".").replace("\N{MINUS SIGN}", "-")
+        )
     except ValueError:
         raise LayoutError(f"{role} is {text!r}. Give a number.") from None

@@ -12,7 +12,7 @@ from aoi_layouts import Area, Layout
 from aoi_layouts.errors import located
 from aoi_layouts.interest_areas import NamedShape, group_by_name, join_pieces
 from aoi_layouts.layout import check_apart
-from aoi_layouts.names import name_key, sorted_names
+from aoi_layouts.names import name_key, one_spelling, sorted_names
 from aoi_layouts.shapes import Shape
 from gazeprep.cells.placement import Placement
 from gazeprep.cells.sent_areas import SentAreas
@@ -104,7 +104,7 @@ def _matched(
     layout: Layout | None, names: Iterable[str], recording: Recording
 ) -> tuple[Layout, frozenset[str]]:
     """The layout to use with these areas: by default, one in which each is an option."""
-    own = {name_key(name): name.strip() for name in sorted(set(names), reverse=True)}
+    own = {name_key(name): name.strip() for name in one_spelling(names).values()}
     if layout is None:
         areas = tuple(Area(name, name) for name in sorted_names(own.values()))
         return Layout(name=f"the areas of {recording.label}", areas=areas), frozenset()

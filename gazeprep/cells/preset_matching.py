@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,6 +14,7 @@ from aoi_layouts import Layout, shapes
 from aoi_layouts.errors import located
 from aoi_layouts.interest_areas import NamedShape
 from aoi_layouts.layout import check_apart
+from aoi_layouts.names import name_words
 from gazeprep.cells.own_areas import with_bare_trials_noted
 from gazeprep.cells.placement import Placement
 from gazeprep.cells.sent_areas import SentAreas
@@ -30,7 +30,7 @@ def match_messages(
     order = preset.grid()
     displays = []
     for pieces in sent.sets:
-        matched = _match_shapes(order, list(dict.fromkeys(pieces)))
+        matched = _match_shapes(order, pieces)
         if not positions_vary:
             _check_labels(preset, {number: name for number, (name, _) in matched.items()}, recording)
         if matched:
@@ -105,7 +105,7 @@ def _covers(boxes: NDArray[np.float64], point: NDArray[np.float64]) -> NDArray[n
 def _check_labels(preset: Layout, labels: dict[int, str], recording: Recording) -> None:
     """Refuse an area whose label names another attribute than the preset has in that place."""
     for number, label in labels.items():
-        words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", label)}
+        words = name_words(label)
         named = [attribute for attribute in preset.attributes if len(attribute) > 1 and attribute in words]
         expected = preset.areas[number].attribute
         if named and expected not in named:

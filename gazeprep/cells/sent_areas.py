@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from aoi_layouts.errors import located
 from aoi_layouts.interest_areas import NamedShape, parse_interest_area
+from aoi_layouts.layout import check_count
 from aoi_layouts.loading import read_ias
 from gazeprep.recording import Recording
 from gazeprep.trials.markers import BOOKKEEPING
@@ -58,7 +59,9 @@ def sent_areas(recording: Recording, windows: pd.DataFrame, folder: Path) -> Sen
     for sent in dict.fromkeys(commands):
         parts = [shapes_of(command) for command in sent]
         if all(part is not None for part in parts) and any(parts):
-            sets[sent] = [piece for part in parts for piece in part or ()]
+            sets[sent] = list(dict.fromkeys(piece for part in parts for piece in part or ()))
+            with located(f"a trial of {recording.label}"):
+                check_count(len(sets[sent]))
     index = {sent: number for number, sent in enumerate(sets)}
     of_trial = np.array([index.get(sent, -1) for sent in commands], dtype=np.intp)
     return SentAreas(list(sets.values()), of_trial, tuple(files), tuple(missing))

@@ -13,7 +13,6 @@ import pandas as pd
 from aoi_layouts import shapes
 from aoi_layouts.interest_areas import NamedShape
 from aoi_layouts.layout import OVERLAP_TOLERANCE
-from aoi_layouts.misfits import ENOUGH_FIXATIONS
 from aoi_layouts.names import sorted_names
 from aoi_layouts.proposal import propose
 from gazeprep.cells.mismatch import Gaze
@@ -24,6 +23,8 @@ from gazeprep.errors import listing
 from gazeprep.recording import Recording
 
 _MOST_LISTED = 12
+_USUAL_PX_PER_DEG = 40
+_FEWEST_FOR_BOXES = 25
 _WHOLE_SCREEN = {"area": [{"name": "screen", "rectangle": [0, 0, 10_000, 10_000]}]}
 
 
@@ -51,14 +52,23 @@ def advise_areas(
         return _own("as AOI hits", set(recording.area_names), clashes)
     sent = sent_areas(recording, windows, folder)
     if sent.sets:
-        names = {name for pieces in sent.sets for name, _ in pieces}
-        how = "as interest areas" + " that vary by trial" * (len(sent.sets) > 1)
-        return _own(how, names, {pair for pieces in sent.sets for pair in _clashes(pieces)})
+        return _sent(sent.sets, recording)
     return _from_gaze(recording, fixations, f"none.{missing_files(sent)}" if sent.missing else "none")
 
 
+def _sent(sets: list[list[NamedShape]], recording: Recording) -> AreaAdvice:
+    how = "as interest areas" + " that vary by trial" * (len(sets) > 1)
+    names = {name for pieces in sets for name, _ in pieces}
+    advice = _own(how, names, {pair for pieces in sets for pair in _clashes(pieces)})
+    degree_px = round(recording.px_per_deg or _USUAL_PX_PER_DEG)
+    if max(shape.area for _, shape in sets[0]) >= degree_px**2:
+        return advice
+    small = " They are smaller than a tracker's error, so `margin_px` adds about a degree."
+    return AreaAdvice(advice.found, advice.advice + small, {"margin_px": degree_px, **advice.settings})
+
+
 def _clashes(pieces: list[NamedShape]) -> list[tuple[str, str]]:
-    names, outlines = zip(*dict.fromkeys(pieces), strict=True)
+    names, outlines = zip(*pieces, strict=True)
     return [
         (names[first], names[second])
         for first, second in shapes.overlaps(outlines, OVERLAP_TOLERANCE["pixels"])
@@ -85,7 +95,7 @@ def _from_gaze(recording: Recording, fixations: pd.DataFrame, found: str) -> Are
         return AreaAdvice(found, placeholder, {"layout": _WHOLE_SCREEN})
     gaze = Gaze.on_stimuli(fixations, (recording.screen.width_px, recording.screen.height_px))
     proposed = propose(*gaze.on_screen(), gaze.screen)
-    if len(proposed.options) < 2 or len(gaze.x) < ENOUGH_FIXATIONS / 4:
+    if len(proposed.options) < 2 or len(gaze.x) < _FEWEST_FOR_BOXES:
         return AreaAdvice(found, placeholder, {"layout": "2x2", "geometry": "nominal"})
     advice = (
         "GUESSED: boxes around the clusters of fixations, with an option in each column. Correct them from "

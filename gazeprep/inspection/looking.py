@@ -15,11 +15,9 @@ from gazeprep.trials import clip_to_windows, segment
 
 def fixations_in_trials(recording: Recording, settings: Settings) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The fixations, with their `trial`, and the trials' windows."""
-    if "trial" in recording.fixations:
-        trial = recording.fixations.groupby(
-            list(recording.fixations.columns.intersection(["block", "trial"])), sort=False, dropna=False
-        ).ngroup()
-        return recording.fixations.assign(trial=trial), pd.DataFrame({"trial": trial.unique()})
+    if "trial" in (table := recording.fixations):
+        trial = table.groupby([key for key in ("block", "trial") if key in table], dropna=False).ngroup()
+        return table.assign(trial=trial, fixation=range(len(table))), pd.DataFrame({"trial": trial.unique()})
     from gazeprep.detection import gaze_events
 
     windows = segment(recording, settings)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from aoi_layouts.names import name_words
 from gazeprep.errors import InputError
 from gazeprep.recording import Recording
 from gazeprep.settings import Settings
@@ -18,7 +19,7 @@ from gazeprep.trials import choose_markers, cut, message_pattern, message_patter
 
 _STARTS = {"start", "starts", "begin", "beg", "onset", "on"}
 _ENDS = {"end", "ends", "stop", "off", "offset"}
-_ONSETS = {"onset", "stim", "stimulus", "target"}
+_ONSETS = {"onset", "online", "stim", "stimulus", "target"}
 _RESPONSES = {"response", "resp", "keypress", "keypressed", "click", "choice"}
 _NO_STIMULUS = {
     "drift",
@@ -33,6 +34,9 @@ _NO_STIMULUS = {
     "back",
     "title",
 }
+_SCREENS = {"trial", "choice", "decision", "stim", "stimulus", "image", "trigger"}
+_AFTER_STIMULUS = {"feedback", "blank", "iti"}
+_SHORTEST_TRIAL_MS = 500
 _MOST_KINDS = 40
 
 
@@ -41,9 +45,13 @@ class Kind:
     """Messages that differ only in their numbers."""
 
     pattern: str
-    regex: str
+    example: str
     words: frozenset[str]
     times_ms: NDArray[np.float64]
+
+    @property
+    def regex(self) -> str:
+        return _regex(self.example)
 
 
 def message_kinds(messages: pd.DataFrame) -> list[Kind]:
@@ -55,7 +63,7 @@ def message_kinds(messages: pd.DataFrame) -> list[Kind]:
     for row, text in enumerate(texts):
         rows[patterns[text]].append(row)
     times = messages["time_ms"].to_numpy(float)
-    return [Kind(name, _regex(texts[rows[name][0]]), _words(name), times[rows[name]]) for name in wanted]
+    return [Kind(name, texts[rows[name][0]], _words(name), times[rows[name]]) for name in wanted]
 
 
 def _regex(example: str) -> str:
@@ -73,27 +81,33 @@ def _regex(example: str) -> str:
 
 
 def _words(pattern: str) -> frozenset[str]:
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", pattern)]
+    words = name_words(re.sub(r"(?i)^trial", "trial ", pattern))
     return frozenset([*words, *map("".join, pairwise(words))])
 
 
 def guess_markers(recording: Recording, kinds: list[Kind], settings: Settings) -> dict[str, str]:
     """Settings for the markers that neither `settings` nor the usual conventions supply."""
     guesses = {} if settings.trial_start else _guess_start(recording, kinds, settings)
-    if guesses.get("trials"):
+    if "trials" in guesses:
         return guesses
+    if settings.trial_end:
+        guesses.pop("trial_end", None)
     segments = cut(recording, settings.model_copy(update=guesses))
-    within = [kind for kind, _ in once_per_trial(kinds, segments.table) if kind.regex not in guesses.values()]
+    markers = segments.markers
+    in_use = [re.compile(pattern) for pattern in (markers.start, markers.end) if pattern]
+    within = [
+        kind
+        for kind, _ in once_per_trial(kinds, segments.table)
+        if not any(pattern.search(kind.example) for pattern in in_use)
+    ]
     neutral = [kind for kind in within if not kind.words & (_NO_STIMULUS | _ENDS | _RESPONSES)]
     candidates = {
-        "trial_onset": [] if segments.markers.onset else [kind for kind in neutral if kind.words & _ONSETS],
-        "trial_response": []
-        if segments.markers.response
-        else [kind for kind in within if kind.words & _RESPONSES],
-        "trial_end": [kind for kind in within if "trial" in kind.words and kind.words & _ENDS],
+        "trial_onset": [kind for kind in neutral if kind.words & _ONSETS and not markers.onset],
+        "trial_response": [kind for kind in within if kind.words & _RESPONSES and not markers.response],
+        "trial_end": [
+            kind for kind in within if "trial" in kind.words and kind.words & _ENDS and not settings.trial_end
+        ],
     }
-    if settings.trial_end or "trial_end" in guesses:
-        del candidates["trial_end"]
     return guesses | {key: found[0].regex for key, found in candidates.items() if len(found) == 1}
 
 
@@ -101,15 +115,25 @@ def _guess_start(recording: Recording, kinds: list[Kind], settings: Settings) ->
     try:
         usual = re.compile(choose_markers(recording, settings).start)
     except InputError:
-        repeated = [kind for kind in kinds if len(kind.times_ms) > 1]
-        return _start_and_end(repeated) or {"trials": "blocks"}
+        paced = [
+            kind
+            for kind in kinds
+            if len(kind.times_ms) > 1 and np.median(np.diff(kind.times_ms)) > _SHORTEST_TRIAL_MS
+        ]
+        frequent = [kind for kind in paced if len(kind.times_ms) > len(recording.blocks)]
+        return (
+            _start_and_end(paced, _STARTS, _ENDS)
+            or _start_and_end(frequent, _SCREENS, _ENDS | _AFTER_STIMULUS)
+            or {"trials": "blocks"}
+        )
     # Some experiments send every event of a trial as a TRIALID.
-    events = _start_and_end([kind for kind in kinds if usual.search(kind.pattern)])
+    events = _start_and_end([kind for kind in kinds if usual.search(kind.example)], _STARTS, _ENDS)
     return events if "trial_end" in events else {}
 
 
-def _start_and_end(kinds: list[Kind]) -> dict[str, str]:
-    starts = [kind for kind in kinds if kind.words & _STARTS and not kind.words & _ENDS]
+def _start_and_end(kinds: list[Kind], start_words: set[str], end_words: set[str]) -> dict[str, str]:
+    """The commonest message that sounds like a start, and one that sounds like an end and alternates with it."""
+    starts = [kind for kind in kinds if kind.words & start_words and not kind.words & end_words]
     if not starts:
         return {}
     start = min(starts, key=lambda kind: (-len(kind.times_ms), kind.times_ms[0]))
@@ -117,11 +141,11 @@ def _start_and_end(kinds: list[Kind]) -> dict[str, str]:
     ends = [
         kind
         for kind in kinds
-        if kind.words & _ENDS
+        if kind.words & end_words
         and len(kind.times_ms) == len(limits)
         and ((start.times_ms < kind.times_ms) & (kind.times_ms <= limits)).all()
     ]
-    end = max(ends, key=lambda kind: (len(kind.words & start.words), kind.times_ms[0]), default=None)
+    end = max(ends, key=lambda kind: (len(kind.words & start.words), -kind.times_ms[0]), default=None)
     return {"trial_start": start.regex} | ({"trial_end": end.regex} if end else {})
 
 

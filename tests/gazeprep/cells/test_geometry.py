@@ -28,7 +28,7 @@ def test_nominal_cells_leave_the_cross_on_no_cell_however_long_it_is_looked_at()
 
 
 def test_too_few_fixations_to_check_nominal_cells_are_reported():
-    assert "too few to check" in assign([CORNERS], layout="2x2").warnings[0]
+    assert "too few to check" in assign([CORNERS], layout="2x2").warnings[-1]
 
 
 def test_gaze_that_never_leaves_the_centre_is_a_mismatch():
@@ -60,7 +60,7 @@ def test_the_recordings_areas_come_before_nominal_cells_and_a_cross_is_no_obstac
 
 def test_a_third_option_is_not_taken_for_a_cross():
     source = recording(sending([*CORNERS, (500, 200), (500, 600)], labels="uvwxyz"))
-    assert "could not be matched" in assign([CORNERS] * 10, source=source, layout="2x2").warnings[0]
+    assert "could not be matched" in assign([CORNERS] * 10, source=source, layout="2x2").warnings[-1]
 
 
 def test_labels_that_contradict_the_preset_are_refused():
