@@ -48,6 +48,7 @@ def _environment() -> jinja2.Environment:
         "number": number,
         "counted": counted,
         "plain": lambda value: f"{value:.10g}",
+        "significant": lambda value: number(value) if abs(value) >= 100 else f"{value:.3g}",
         "percent": lambda share: f"{share:.1%}",
         "clause": lambda sentence: sentence[:1].lower() + sentence[1:].rstrip("."),
     }

@@ -35,7 +35,7 @@ def counted(count: int, noun: str) -> str:
 
 
 _DEGREES = "\N{DEGREE SIGN}"
-_DRIFT = "Offset of gaze from the pre-trial cross, smoothed"
+_DRIFT = "Smoothed offset before the trial"
 
 MEASURES = (
     Measure(
@@ -47,7 +47,7 @@ MEASURES = (
         limit=1, advice="Fixations near a border may count for the wrong cell.",
     ),
     Measure(
-        "rms_s2s_deg", "Noise", _DEGREES, "Precision: RMS between samples in fixations, in degrees", 3,
+        "rms_s2s_deg", "Noise", _DEGREES, "RMS from sample to sample, in degrees", 3,
         limit=0.5, advice="Noisy gaze breaks fixations apart.",
     ),
     Measure(
@@ -59,6 +59,9 @@ MEASURES = (
         "off_cell_share", "Off the cells", "%", "Percent of fixation time on no cell", 1, 100, 30,
         "Compare the layout with the heat map.",
     ),
-    Measure("detector_agreement", "Detector agreement", "%", "Percent of time that vendor and detector label alike", 0, 100),
+    Measure(
+        "detector_agreement", "Detector agreement", "%",
+        "Percent of time labelled as by the vendor", 0, 100,
+    ),
     Measure("rt_ms", "Response time", " ms", "From the onset to the response, in ms", 0),
 )  # fmt: skip

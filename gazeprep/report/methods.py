@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gazeprep.report.study import Study, known_mean, numbers
+
+if TYPE_CHECKING:
+    from gazeprep.fitting import StudyFit
 
 _QUALITY = ("validation_error_deg", "rms_s2s_deg", "data_loss")
 
@@ -19,6 +22,7 @@ def methods_facts(study: Study) -> dict[str, Any]:
     details = [recording["details"] for recording in recordings]
     screens = [recording["screen"] for recording in recordings if recording["screen"]]
     kept = [person for person in study.people if not person.reason]
+    pooled = [person.index for person in kept or study.people]
     rows = np.concatenate([person.rows for person in kept] or [np.zeros(0, np.intp)])
     return {
         **{
@@ -26,19 +30,39 @@ def methods_facts(study: Study) -> dict[str, Any]:
             for key in ("tracker", "host_software", "tracking", "calibration")
         },
         "rate_hz": _either(one["rate_hz"] and round(one["rate_hz"]) for one in recordings),
-        "eyes": sorted({one["eye"] for one in recordings if one["eye"]}),
+        "eyes": sorted({one["eye"] for one in recordings if one["fixation_source"] != "table"}),
         "screen_px": _either(
             f"{one['width_px']:g} \N{MULTIPLICATION SIGN} {one['height_px']:g}" for one in screens
         ),
         "width_mm": _either(one["width_mm"] and round(one["width_mm"]) for one in screens),
         "distance_mm": _either(one["distance_mm"] and round(one["distance_mm"]) for one in screens),
         "fixation_sources": sorted({one["fixation_source"] for one in recordings}),
-        "quality": {column: float(known_mean(numbers(results.participants, column))) for column in _QUALITY},
+        "quality": {
+            column: float(known_mean(numbers(results.participants, column)[pooled])) for column in _QUALITY
+        },
         "n_kept": len(kept),
         "n_kept_trials": int(study.included[rows].sum()),
         "n_their_trials": len(rows),
         "reasons": study.exclusions(rows),
+        **(_on_fit(results.fit, results.run["settings"]) if results.fit else {}),
     }
+
+
+def _on_fit(fit: StudyFit, settings: dict[str, Any]) -> dict[str, Any]:
+    """Parameters by their prior, and the share of guesses by method."""
+    from maaddm_bridge.maaddm import EXACT_LAPSE
+
+    priors: dict[str, dict[str, None]] = {}
+    for method, own in fit.priors.items():
+        for name, prior in own.items():
+            is_shared = all(other.get(name) == prior for other in fit.priors.values())
+            priors.setdefault(prior, {})[name if is_shared else f"{name} ({method})"] = None
+    given = (
+        {"exact": EXACT_LAPSE} if settings["lapse"] is None else dict.fromkeys(fit.methods, settings["lapse"])
+    )
+    is_default = "lapse" not in (*settings["fixed"], *settings["priors"])
+    lapses = {method: given[method] for method in fit.methods if given.get(method) and is_default}
+    return {"priors": priors, "lapses": lapses}
 
 
 def _either(facts: Iterable[object]) -> str:

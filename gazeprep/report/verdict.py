@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 import numpy as np
@@ -35,7 +36,6 @@ class Finding:
 class Verdict:
     level: str
     headline: str
-    detail: str
     findings: list[Finding]
 
 
@@ -45,16 +45,48 @@ def run_findings(study: Study, screenshot: Screenshot) -> list[Finding]:
     findings = [
         Finding("problem", _naming(failure["file"], failure["message"])) for failure in run["failures"]
     ]
-    findings += [Finding("check", warning) for warning in run["warnings"]]
+    findings += [Finding("check", warning) for warning in _warnings(study)]
+    if study.results.fit is None:
+        findings.append(Finding("unknown", no_fit(study, None)))
+    screen = run["screen"]
     if screenshot.problem:
         findings.append(Finding("unknown", screenshot.problem))
-    elif screenshot.uri and (screen := run["screen"]):
-        if abs(screenshot.aspect * screen["height_px"] / screen["width_px"] - 1) > 0.02:
-            text = (
-                "The screenshot has another shape than the screen, so it is stretched. Use an uncropped one."
-            )
-            findings.append(Finding("unknown", text))
+    elif (
+        screenshot.uri
+        and screen
+        and abs(screenshot.aspect * screen["height_px"] / screen["width_px"] - 1) > 0.02
+    ):
+        text = "The screenshot has another shape than the screen, so it is stretched. Use an uncropped one."
+        findings.append(Finding("unknown", text))
     return findings
+
+
+def _warnings(study: Study) -> list[str]:
+    fit = study.results.fit
+    return list(dict.fromkeys([*study.results.run["warnings"], *(fit.warnings if fit else ())]))
+
+
+def warnings_about(
+    study: Study, person: Person, files: Sequence[str], unsettled: Sequence[str]
+) -> list[Finding]:
+    """The run's warnings that name a participant or a file of theirs alone, and their unsettled fits."""
+    names = [f"articipant {person.name}", *files]
+    named = [warning for warning in _warnings(study) if any(name in warning for name in names)]
+    whole = "|".join(rf"(?<![\w.-])[Pp]?{re.escape(name)}(?![\w-]|\.\w)" for name in names)
+    texts = [warning for warning in named if re.search(whole, warning)]
+    texts += [f"The {method} fit did not converge. Do not report it as it is." for method in unsettled]
+    return [Finding("check", text) for text in texts]
+
+
+def no_fit(study: Study, person: Person | None) -> str:
+    """Why there are no estimates to show."""
+    fit = study.results.fit
+    if fit is None:
+        return f"No model was fitted. {study.results.run['fit_skipped'] or ''}"
+    if person is None:
+        return "No group estimates: every fitted participant is excluded. Their own pages have their fits."
+    causes = [failure["message"] for failure in fit.failures if failure["participant"] == person.name]
+    return f"No model was fitted to this participant. {causes[0] if causes else 'No trial of theirs can be used.'}"
 
 
 def _naming(file: str, message: str) -> str:
@@ -115,8 +147,8 @@ def _choices(study: Study, person: Person) -> Iterator[Finding]:
 
 
 def participant_verdict(person: Person, findings: Sequence[Finding]) -> Verdict:
-    detail = f"{person.n_included:,} of {counted(len(person.rows), 'trial')} pass the exclusion rules."
-    return _verdict(findings, "These data are not usable as they stand", detail)
+    trouble = "Excluded by the study's rules" if person.reason else "No trial is usable"
+    return _verdict(findings, trouble)
 
 
 def study_verdict(study: Study, own: Sequence[Sequence[Finding]], findings: Sequence[Finding]) -> Verdict:
@@ -132,14 +164,18 @@ def study_verdict(study: Study, own: Sequence[Sequence[Finding]], findings: Sequ
         for (level, topic), people in topics.items()
     ]
     n_usable, n_failed = sum(not person.reason for person in study.people), len(study.results.run["failures"])
-    detail = f"{n_usable:,} of {counted(len(study.people), 'participant')} pass the exclusion rules."
     if n_failed:
-        detail += f" {counted(n_failed, 'input')} could not be processed."
-    trouble = "Part of this study is missing or not usable" if n_usable else "No participant is usable"
-    return _verdict([*findings, *grouped], trouble, detail)
+        return _verdict([*findings, *grouped], f"{counted(n_failed, 'input')} could not be processed")
+    if not n_usable:
+        return _verdict([*findings, *grouped], "No participant passes the exclusion rules")
+    # To exclude some participants is part of any study, and no fault of the whole.
+    grouped = [
+        replace(finding, level="check") if finding.level == "problem" else finding for finding in grouped
+    ]
+    return _verdict([*findings, *grouped], "")
 
 
-def _verdict(findings: Sequence[Finding], trouble: str, detail: str) -> Verdict:
+def _verdict(findings: Sequence[Finding], trouble: str) -> Verdict:
     ordered = sorted(findings, key=lambda finding: _ORDER.index(finding.level))
     level = status(ordered)
     n_checks = sum(finding.level == "check" for finding in ordered)
@@ -148,7 +184,7 @@ def _verdict(findings: Sequence[Finding], trouble: str, detail: str) -> Verdict:
         "check": f"Usable, with {counted(n_checks, 'thing')} to check",
         "good": "No problem found in what could be checked" if ordered else "The data look good",
     }[level]
-    return Verdict(level, headline, detail, ordered)
+    return Verdict(level, headline, ordered)
 
 
 def status(findings: Sequence[Finding]) -> str:

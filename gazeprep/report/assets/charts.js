@@ -83,17 +83,18 @@ function checkChart({ title, x_label: xTitle, series }) {
   const x = scale([Math.min(...xs) - margin, Math.max(...xs) + margin], { tight: true });
   const y = scale(points.flatMap((point) => point.slice(1)));
   const spread = (style) => ([at, , low, high]) =>
-    low === null || high === null ? null : segment(x, y, [at, low], [at, high], style);
+    !Number.isFinite(low) || !Number.isFinite(high) ? null : segment(x, y, [at, low], [at, high], style);
+  const named = series[0].name !== "";
   const groups = series.map(({ data, model }, index) =>
     make(
       "g",
-      { class: hue(index) },
+      { class: hue(named ? index : 0) },
       model.map(spread("band")),
       model.slice(1).map((point, i) => segment(x, y, model[i], point, "stroke dashed")),
       data.map(spread("stroke")),
       data.map(([at, value]) => make("circle", { class: "fill", cx: across(x, at), cy: upward(y, value), r: 3 })),
     ),
   );
-  const keys = series.length > 1 ? [legend(series.map(({ name }, index) => [hue(index), name]))] : [];
+  const keys = named ? [legend(series.map(({ name }, index) => [hue(index), name]))] : [];
   return [plot(x, y, xTitle, title, groups), ...keys];
 }

@@ -23,10 +23,10 @@ function screenFigure([width, height], areas, { under = null, over = null, descr
 }
 
 function blur(values, columns, stride) {
-  const kernel = [1, 6, 15, 20, 15, 6, 1];
+  const kernel = [1, 3, 6, 9, 10, 9, 6, 3, 1];
   return values.map((_, i) =>
     kernel.reduce((sum, weight, k) => {
-      const j = i + (k - 3) * stride;
+      const j = i + (k - 4) * stride;
       const inRow = stride > 1 || Math.floor(j / columns) === Math.floor(i / columns);
       return sum + (inRow ? weight * (values[j] ?? 0) : 0);
     }, 0),
@@ -35,11 +35,13 @@ function blur(values, columns, stride) {
 
 function heatCanvas(heat, columns) {
   const smooth = blur(blur(heat, columns, 1), columns, columns);
-  const peak = smooth.reduce((a, b) => Math.max(a, b), Number.MIN_VALUE);
+  // The scale ends below the very top, or the fixation cross would outshine everything else.
+  const viewed = smooth.filter((value) => value > 0).sort();
+  const peak = viewed[Math.floor(0.99 * viewed.length)] ?? 1;
   const image = new ImageData(columns, heat.length / columns);
   smooth.forEach((value, i) => {
     // The root keeps thinly viewed places, such as stray gaze between the areas, visible.
-    const strength = Math.sqrt(value / peak);
+    const strength = Math.sqrt(Math.min(value / peak, 1));
     const position = strength * (HEAT_RAMP.length - 1);
     const stop = Math.min(Math.floor(position), HEAT_RAMP.length - 2);
     const colour = HEAT_RAMP[stop].map((from, c) => from + (HEAT_RAMP[stop + 1][c] - from) * (position - stop));
