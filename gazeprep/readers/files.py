@@ -21,6 +21,7 @@ ANY_RATIO_BYTES = 64 * MIB
 # Room for the header of an export with ten thousand area columns.
 HEAD_BYTES = MIB // 2
 
+_USUAL_PACKING_RATIO = 8
 _GZIP = b"\x1f\x8b"
 
 
@@ -48,6 +49,11 @@ class InputFile:
             self.head = stream.read(HEAD_BYTES)
         if not self.head.strip():
             raise InputError(f"{self.name} is empty. Copy or export it again.")
+
+    @property
+    def likely_size(self) -> int:
+        """About how many bytes there are to read."""
+        return self.size * (_USUAL_PACKING_RATIO if self.packed else 1)
 
     def unpacked_limit(self, most: int) -> int:
         """How many bytes this file may unpack to."""

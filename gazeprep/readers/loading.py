@@ -72,9 +72,8 @@ def _settings(screen: ScreenLike, given: dict[str, Any]) -> ReadSettings:
         given = {"screen_mm": size_mm, "distance_mm": screen.distance_mm} | given
         screen = (screen.width_px, screen.height_px)
     for key in given.keys() - ReadSettings.model_fields.keys():
-        raise InputError(
-            f"There is no reading setting {key!r}. The nearest is {nearest(key, ReadSettings.model_fields)!r}."
-        )
+        meant = nearest(key, ReadSettings.model_fields)
+        raise InputError(f"There is no reading setting {key!r}. The nearest is {meant!r}.")
     try:
         return ReadSettings.model_validate({"screen": screen, **given})
     except ValidationError as error:
@@ -104,7 +103,7 @@ def load_recordings(source: Source, settings: ReadSettings) -> list[Recording]:
 
 
 def _read_file(file: InputFile, settings: ReadSettings) -> list[Recording]:
-    if eyelink.is_edf(file.head) or eyelink.is_asc(file.head):
+    if _is_eyelink(file):
         recording = _read_eyelink(file, settings)
         screen = screen_in_force(recording.screen, settings)
         return [
@@ -116,8 +115,8 @@ def _read_file(file: InputFile, settings: ReadSettings) -> list[Recording]:
         ]
     if file.head.startswith(_PICKLE):
         raise InputError(
-            f"{file.name} is a Python pickle, which can run code when it is opened, so gazeprep never loads one. "
-            "If you trust it, load it yourself and save its tables as <name>.tsv and <name>_msg.tsv."
+            f"{file.name} is a Python pickle, which can run code when it is opened, so gazeprep never "
+            "loads one. If you trust it, load it yourself and save it as <name>.tsv and <name>_msg.tsv."
         )
     if file.head.startswith(_HDF5):
         from gazeprep.readers.hdf5 import read_hdf5
@@ -130,6 +129,10 @@ def _read_file(file: InputFile, settings: ReadSettings) -> list[Recording]:
     from gazeprep.readers.recognition import read_tables
 
     return read_tables(file, settings)
+
+
+def _is_eyelink(file: InputFile) -> bool:
+    return eyelink.is_edf(file.head) or eyelink.is_asc(file.head[:32_768])
 
 
 def _read_eyelink(file: InputFile, settings: ReadSettings) -> Recording:
@@ -151,7 +154,7 @@ def is_recording(path: str | os.PathLike[str], settings: ReadSettings | None = N
     """
     try:
         file = InputFile(path)
-        if eyelink.is_edf(file.head) or eyelink.is_asc(file.head):
+        if _is_eyelink(file):
             return True
         if file.head.startswith(_HDF5):
             from gazeprep.readers.hdf5 import holds_gaze

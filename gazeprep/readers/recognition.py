@@ -130,6 +130,8 @@ def _find_table(text: Text, settings: ReadSettings) -> _Found | None:
             numeric_lines += 1
         elif line and re.fullmatch(smi.SIGNATURE, column_key(text.lines[line - 1])):
             return _Found(_SMI, text, separator, names, line)
+        elif all(comment.lstrip('"').startswith("#") for comment in [*text.lines, ""][line : line + 2]):
+            continue  # iMotions describes its columns in comments; only the last comment can be a header
         elif kind := _kind_of(names, settings, text.lines[: min(line, 60)]):
             return _Found(kind, text, separator, names, line + 1)
     return None
@@ -192,7 +194,8 @@ def _unknown_text(file: InputFile, settings: ReadSettings) -> InputError:
 def _unknown(file: str, names: Sequence[str]) -> InputError:
     found = f"Its columns are {listing((name[:40] for name in names if name), 30)}. " if names else ""
     return InputError(
-        f"{file} is not in a format that gazeprep knows: EyeLink EDF or ASC, a Tobii export, SMI events, BIDS "
-        f"or a plain table. {found}A plain table of samples needs time_ms, x and y; one of fixations needs "
-        "trial, duration_ms, and option or area or x and y. Map other names in study.toml under [gaze_columns]."
+        f"{file} is not in a format that gazeprep knows: EyeLink EDF or ASC, a Tobii export, SMI events, "
+        f"BIDS or a plain table. {found}A plain table of samples needs time_ms, x and y; one of fixations "
+        "needs trial, duration_ms, and option or area or x and y. Map other names in study.toml under "
+        "[gaze_columns]."
     )

@@ -29,7 +29,8 @@ def screen_warnings(stated: Screen | None, screen: Screen | None) -> tuple[str, 
         return ()
     return (
         f"The file states a screen of {stated.width_px:g}x{stated.height_px:g} pixels, but `screen` is "
-        f"{screen.width_px:g}x{screen.height_px:g}. The setting was used; positions in pixels were not rescaled.",
+        f"{screen.width_px:g}x{screen.height_px:g}. The setting was used; "
+        "positions in pixels were not rescaled.",
     )
 
 

@@ -12,7 +12,7 @@ from gazeprep.readers.dialects.events import event_table
 from gazeprep.readers.dialects.messages import message_table
 from gazeprep.readers.screens import screen_in_force
 from gazeprep.readers.tables.delimited import TextGrid
-from gazeprep.readers.tables.grid import Column
+from gazeprep.readers.tables.grid import Column, text_column
 from gazeprep.readers.tables.names import column_key
 from gazeprep.readers.tables.text import LINE_END, Text
 from gazeprep.recording import Recording
@@ -79,13 +79,11 @@ def _events(file: str, lines: Sequence[str], kind: str, separator: str) -> pd.Da
         raise InputError(f"{file}: the {title} has no column {missing[0]!r}. Export the events again.")
     grid = TextGrid(Text.of(file, "\n".join(rows).encode()), names, separator, 0, may_be_cut=False)
     table = grid.read(
-        {role: Column(keys.index(key), "label" if role == "eye" else "number") for role, key in roles.items()}
+        {role: Column(keys.index(key), "text" if role == "eye" else "number") for role, key in roles.items()}
     )
     kept = table.numbers["end"] >= table.numbers["start"]
     numbers = {role: values[kept] for role, values in table.numbers.items()}
     start, end = numbers.pop("start"), numbers.pop("end")
     events = event_table("both", start / 1000, (end - start) / 1000, **numbers)
     eyes = [_EYES.get(name.strip()[-1:], "both") for name in table.texts["eye"].filter(kept).to_pylist()]
-    return events.assign(eye=pd.array(eyes, dtype="str")).sort_values(
-        "start_ms", kind="stable", ignore_index=True
-    )
+    return events.assign(eye=text_column(eyes)).sort_values("start_ms", kind="stable", ignore_index=True)

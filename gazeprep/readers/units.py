@@ -46,7 +46,7 @@ def fitting_unit(
     return next((unit for unit in units if low <= to_ms(np.array(typical), unit) < high), None)
 
 
-def known(values: Floats, most: int = 5000) -> Floats:
+def known(values: Floats, most: int = 2000) -> Floats:
     """An even selection of the values that are not NaN, enough for a robust statistic."""
     if len(values) > 20 * most and len(few := known(values[:: len(values) // most], most)) > most // 10:
         return few
@@ -57,7 +57,7 @@ def known(values: Floats, most: int = 5000) -> Floats:
 def typical(values: Floats) -> float:
     """About the median of the known values; NaN without any."""
     values = known(values)
-    return float(np.median(values)) if len(values) else math.nan
+    return float(np.partition(values, len(values) // 2)[len(values) // 2]) if len(values) else math.nan
 
 
 def guess_gaze_unit(x: Floats, y: Floats, large: str | None, small: str | None, place: str) -> str:

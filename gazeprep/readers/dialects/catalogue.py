@@ -12,7 +12,7 @@ x, y, pupil, and with _left or _right also valid, pupil_valid
     Gaze on the screen. `pair` and `origin` hold several numbers in one cell.
 eye_x, eye_y, eye_z, mm_x, mm_y
     Each eye's position, and its gaze point, in millimetres.
-media_x, media_y, fixation_media_x, fixation_media_y, media_corner_x, media_corner_y, media_size_x, media_size_y
+media, fixation_media, media_corner, media_size, each with _x or _y
     Positions within the stimulus, and where that lies on the screen.
 movement, movement_index, fixation_index, saccade_index, duration, fixation_x, fixation_y, areas
     The vendor's classification.
@@ -134,15 +134,26 @@ STUDIO_2 = Dialect(
         "eye_z_{eye}": "distance{eye}",
         "media_{axis}": "mappedgazedatapoint{axis}",
         "media_corner_{axis}": "mediapos{axis}",
-        "fixation_index": "fixationindex fixation fixnumber",
-        "duration": "fixationduration duration",
+        "fixation_index": "fixationindex fixation",
+        "duration": "fixationduration",
         "fixation_media_{axis}": "mappedfixationpoint{axis}",
         "areas": "aoinames",
     },
     eye_words=("l(?:eft)?", "r(?:ight)?"),
     lost=(0,),
-    events=(("event", "descriptor"),),
+    events=(("event", "descriptor description"),),
     usual_names={"time": "Timestamp", "gaze": "GazePointX and GazePointY"},
+)
+
+CLEARVIEW_FIXATIONS = Dialect(
+    name="Tobii ClearView",
+    signature=("fixnumber", "duration", "gazepointx"),
+    columns={
+        "time": "timestamp",
+        "fixation_index": "fixnumber",
+        "duration": "duration",
+        "fixation_{axis}": "gazepoint{axis}",
+    },
 )
 
 # ClearView can write its gaze data without a header.
@@ -223,6 +234,24 @@ E_PRIME = Dialect(
     lost=(-1, 0),
     own_columns="id|cursor[xy]|timestamp.*|.*(?:left|right)eye",
     usual_names={"time": "TETTime", "gaze": "XGazePosLeftEye and YGazePosLeftEye"},
+)
+
+# E-Prime Extensions for Tobii Pro, which write the Pro SDK's fields.
+E_PRIME_3 = replace(
+    E_PRIME,
+    signature=("gazepointpositiondisplayx(?:left|right)eye",),
+    columns={
+        **E_PRIME.columns,
+        "time": "rttimemicro rttime",
+        "device_time": "",
+        "trial": "trialid runningsample trialnum trial",
+        "{axis}_{eye}": "gazepointpositiondisplay{axis}{eye}eye",
+        "valid_{eye}": "gazepointvalidity{eye}eye",
+        "pupil_{eye}": "pupildiameter{eye}eye",
+    },
+    validity="flags",
+    own_columns="id|cursor[xy]|.*time.*|.*(?:left|right)eye",
+    usual_names={"time": "RTTime", "gaze": "GazePointPositionDisplayXLeftEye and its Y"},
 )
 
 PYGAZE = Dialect(
@@ -313,11 +342,13 @@ VENDOR_DIALECTS = (
     PRO_LAB,
     PSYCHOPY_CONTROLLER,
     PYGAZE,
+    CLEARVIEW_FIXATIONS,
     STUDIO_2,
     TITTA,
     PRO_SDK,
     ANALYTICS_SDK,
     E_PRIME,
+    E_PRIME_3,
 )
 
 # Tables that lie beside recordings, by signature, and what to tell the user about them.

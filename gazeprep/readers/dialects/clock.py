@@ -48,7 +48,7 @@ def sample_rows(export: Export) -> Mask:
 
 def typical_step(times: Floats) -> float:
     """The usual time from one sample to the next; NaN if time never moves on."""
-    steps = np.abs(np.diff(times))
+    steps = np.abs(np.diff(times[:50_000]))
     return typical(steps[steps > 0])
 
 

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gazeprep.readers.dialects.area_tests import AreaTests
 from gazeprep.readers.dialects.clock import Clock
 from gazeprep.readers.dialects.gaze import Point
 from gazeprep.readers.dialects.rows import Export, run_starts
-from gazeprep.readers.tables.grid import Flag, Floats, Rows
-
-# Studio 1/2 lists the whole stimulus among the areas.
-_WHOLE_STIMULUS = "Content"
+from gazeprep.readers.tables.grid import Floats, Rows, frame_of, text_column
 
 
 class Runs(NamedTuple):
-    """Events as runs of rows. `members` are places in a sequence of rows; each run begins at one of `starts`."""
+    """Events as runs of rows. `members` are places among the rows; a run begins at each of `starts`."""
 
     members: Rows
     starts: Rows
@@ -74,9 +71,9 @@ def runs_of(export: Export, kind: str, rows: Rows, resumes: Rows) -> Runs:
 
 def event_table(eye: str, start_ms: Floats, duration_ms: Floats, **more: Any) -> pd.DataFrame:
     """A table of fixations, saccades or blinks."""
-    eyes = pd.array([eye], dtype="str").take(np.zeros(len(start_ms), np.intp))
+    eyes = text_column([eye] * len(start_ms))
     times = {"start_ms": start_ms, "end_ms": start_ms + duration_ms, "duration_ms": duration_ms}
-    return pd.DataFrame({"eye": eyes, **times, **more}, copy=False)
+    return frame_of({"eye": eyes, **times, **more})
 
 
 def spans_table(eye: str, runs: Runs, clock: Clock, **more: Any) -> pd.DataFrame:
@@ -93,72 +90,35 @@ def saccades_of(export: Export, clock: Clock, gaze: Point, eye: str) -> pd.DataF
     return spans_table(eye, runs, clock, **ends)
 
 
-class _Area(NamedTuple):
-    stimulus: str | None
-    name: str
-    flag: Flag
-
-
 def area_fields(export: Export, fixations: Runs, rows: Rows, times: Floats) -> dict[str, Any]:
     """The fields of a `Recording` that hold the vendor's area tests."""
-    areas = _hit_columns(export) or _listed_areas(export)
-    if not areas:
+    tests = export.hits
+    if tests is None:
         return {}
-    place = np.full(export.n_rows, -1)
-    place[rows] = np.arange(len(rows))
-    fixation_at = np.append(fixations.number_at(len(rows)), -1)
-    hits, stimuli = [], []
-    for area in areas:
-        places = np.sort(place[area.flag.raised])
-        places = places[fixation_at[places] >= 0]
-        runs = Runs(places, run_starts(fixation_at[places]))
-        shown = _stimuli_at(export, area, rows[runs.first])
-        hits.append(
-            (fixation_at[runs.first], times[runs.first], times[runs.last], shown, [area.name] * len(shown))
-        )
-        stimuli += [area.stimulus] if area.stimulus else _stimuli_at(export, area, area.flag.in_use)
-    fixation, start, end, stimulus, name = (np.concatenate(column) for column in zip(*hits, strict=True))
-    order = np.argsort(fixation, kind="stable")
-    table = {"fixation": fixation[order], "start_ms": start[order], "end_ms": end[order]}
-    texts = {"stimulus": stimulus[order].tolist(), "area": name[order].tolist()}
+    place_of_row = np.full(export.n_rows, -1)
+    place_of_row[rows] = np.arange(len(rows))
+    hit_rows, area = tests.hits()
+    place = place_of_row[hit_rows]
+    fixation = np.append(fixations.number_at(len(rows)), -1)[place]
+    order = np.lexsort((place, area, fixation))[np.count_nonzero(fixation < 0) :]
+    runs = Runs(order, run_starts(fixation[order], area[order]))
+    first, last = runs.first, runs.last
+    hits = {
+        "fixation": fixation[first],
+        "start_ms": times[place[first]],
+        "end_ms": times[place[last]],
+        "stimulus": text_column(_stimuli(export, tests, area[first], hit_rows[first])),
+        "area": text_column([tests.names[number] for number in area[first].tolist()]),
+    }
+    tested = [*filter(None, tests.stimuli), *_stimuli(export, tests, tests.area, tests.start)]
     return {
-        "area_hits": pd.DataFrame(table | {key: pd.array(text, dtype="str") for key, text in texts.items()}),
-        "area_names": tuple(dict.fromkeys(area.name for area in areas)),
-        "area_stimuli": tuple(dict.fromkeys(filter(None, stimuli))),
+        "area_hits": frame_of(hits),
+        "area_names": tuple(dict.fromkeys(tests.names)),
+        "area_stimuli": tuple(dict.fromkeys(filter(None, tested))),
     }
 
 
-def _stimuli_at(export: Export, area: _Area, rows: Rows) -> list[str]:
-    if area.stimulus is None and "stimulus" in export:
-        return export.labels["stimulus"].at(rows)
-    return [area.stimulus or ""] * len(rows)
-
-
-def _hit_columns(export: Export) -> list[_Area]:
-    shown = {
-        name
-        for role, labels in export.labels.items()
-        if role in ("stimulus", "event 0 1")
-        for name in labels.names
-    }
-    areas = []
-    for role, flag in export.hits.items():
-        name = re.sub(export.dialect.hits or "", r"\g<area>", export.headers[role], flags=re.IGNORECASE)
-        # Either part of "stimulus - area" may itself hold " - ", so the stimuli that were shown decide.
-        cuts = [found.start() for found in re.finditer(" - ", name)] if export.dialect.prefixed_hits else []
-        cuts = [cut for cut in cuts if name[:cut] in shown] or cuts
-        areas.append(_Area(name[: cuts[-1]], name[cuts[-1] + 3 :], flag) if cuts else _Area(None, name, flag))
-    return areas
-
-
-def _listed_areas(export: Export) -> list[_Area]:
-    """Areas from a column that lists, on each row, those that were hit."""
-    if "areas" not in export:
-        return []
-    column = export.labels["areas"]
-    lists = [[name.strip() for name in cell.split(",")] for cell in column.names]
-    areas = []
-    for name in dict.fromkeys(name for names in lists for name in names if name not in ("", _WHOLE_STIMULUS)):
-        hit = np.flatnonzero(np.array([name in names for names in lists])[column.codes])
-        areas.append(_Area(None, name, Flag(hit, hit[run_starts(hit - np.arange(len(hit)))])))
-    return areas
+def _stimuli(export: Export, tests: AreaTests, areas: Rows, rows: Rows) -> list[str]:
+    """The stimulus in each area's name, or else the one that was on show."""
+    shown = export.labels["stimulus"].at(rows) if "stimulus" in export else [""] * len(rows)
+    return [tests.stimuli[area] or on_show for area, on_show in zip(areas.tolist(), shown, strict=True)]

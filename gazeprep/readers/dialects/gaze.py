@@ -138,7 +138,7 @@ def _grade(cell: str, export: Export, role: str) -> bool | float:
 
 def _is_sum(combined: Floats, left: Floats, right: Floats) -> bool:
     """Old PyGaze versions added the eyes and did not halve the result."""
-    few = slice(None, None, len(combined) // 2000 + 1)
+    few = slice(None, None, len(combined) // 500 + 1)
     total = left[few] + right[few]
     return typical(np.abs(combined[few] - total)) < 0.1 * typical(np.abs(combined[few] - total / 2))
 
@@ -185,7 +185,8 @@ def media_request(export: Export) -> str:
     unit = "fraction" if export.dialect.media_in_fractions else "px"
     return (
         "positions are given within the stimulus, but not where that lay on the screen. Export the media "
-        f"position and size too; or, if the stimulus filled the screen, give --gaze-unit {unit} (`gaze_unit`)."
+        "position and size too; or, if the stimulus filled the screen, "
+        f"give --gaze-unit {unit} (`gaze_unit`)."
     )
 
 
@@ -208,7 +209,7 @@ def _millimetre_fit(
             continue
         pixels = getattr(point, axis)
         seen = np.flatnonzero(~np.isnan(pixels))
-        seen = seen[:: len(seen) // 1000 + 1]
+        seen = seen[:: len(seen) // 500 + 1]
         pixels, mm = pixels[seen], export.numbers[f"mm_{axis}_{eye}"][rows[seen]]
         pixels, mm = pixels[~np.isnan(mm)], mm[~np.isnan(mm)]
         if len(pixels) > 2 and pixels.std() > 20:

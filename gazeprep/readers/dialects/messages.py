@@ -10,7 +10,7 @@ import pandas as pd
 
 from gazeprep.readers.dialects.clock import Clock
 from gazeprep.readers.dialects.rows import Export, Labels, run_starts
-from gazeprep.readers.tables.grid import Floats, Rows
+from gazeprep.readers.tables.grid import Floats, Rows, frame_of, text_column
 
 Message = tuple[float, str]
 _NOT_STIMULI = {"", "eyetracker calibration", "no media"}
@@ -26,7 +26,7 @@ def message_table(messages: Iterable[Message]) -> pd.DataFrame:
     """Messages in time order. Those at one time keep their order."""
     ordered = sorted(messages, key=lambda message: message[0])
     times, texts = zip(*ordered, strict=True) if ordered else ((), ())
-    return pd.DataFrame({"time_ms": np.array(times, float), "text": pd.array(texts, dtype="str")}, copy=False)
+    return frame_of({"time_ms": np.array(times, float), "text": text_column(texts)})
 
 
 def messages_of(export: Export, clock: Clock) -> list[Message]:

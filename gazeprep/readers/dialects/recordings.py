@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from gazeprep.errors import InputError
 from gazeprep.readers.dialects.clock import Clock, by_clock, settle_time
@@ -17,7 +16,7 @@ from gazeprep.readers.dialects.gaze import Point, gaze_of, media_request, media_
 from gazeprep.readers.dialects.messages import Message, message_table, messages_of
 from gazeprep.readers.dialects.rows import Export, by_recording, has_gaze, read_export
 from gazeprep.readers.screens import screen_in_force, screen_warnings
-from gazeprep.readers.tables.grid import Grid, Rows
+from gazeprep.readers.tables.grid import Grid, Rows, frame_of, text_column
 from gazeprep.readers.tables.names import column_key
 from gazeprep.readers.units import fitting_unit, to_ms, typical, unit_in_name
 from gazeprep.recording import Recording
@@ -114,7 +113,7 @@ def _sampled(
         gaze = gaze_of(export, clock.rows, screen, settings)
         eye, point, warnings = gaze.tracked, Point(gaze.columns["x"], gaze.columns["y"]), gaze.warnings
         fields |= {"screen": gaze.screen, "eye": gaze.eye}
-        fields["samples"] = pd.DataFrame({"time_ms": times, **gaze.columns}, copy=False)
+        fields["samples"] = frame_of({"time_ms": times, **gaze.columns})
         if np.isnan(point.x).all():
             warnings.append(
                 f"None of the {len(times):,} samples has valid gaze: the tracker did not find the eyes."
@@ -133,7 +132,7 @@ def _sampled(
             warnings.append("The export used the Raw filter, which calls each single sample a fixation.")
     if len(times):
         starts, stops = np.append(0, clock.resumes), np.append(clock.resumes, len(times))
-        fields["blocks"] = pd.DataFrame({"start_ms": times[starts], "end_ms": times[stops - 1]})
+        fields["blocks"] = frame_of({"start_ms": times[starts], "end_ms": times[stops - 1]})
     fields |= {
         "rate_hz": round(1000 / clock.interval_ms, 1) if clock.interval_ms else None,
         "warnings": warnings,
@@ -206,6 +205,4 @@ def _listed(export: Export, screen: Screen | None, settings: ReadSettings) -> di
         return fields | {"fixations": fixations, "messages": message_table(messages_of(export, clock))}
     # With no clock to cut by, each stimulus is a trial.
     shown = export.labels["stimulus"].at(runs.first) if "stimulus" in export else ["1"] * len(fixations)
-    return fields | {
-        "fixations": fixations.assign(trial=pd.array([name or "none" for name in shown], dtype="str"))
-    }
+    return fields | {"fixations": fixations.assign(trial=text_column([name or "none" for name in shown]))}

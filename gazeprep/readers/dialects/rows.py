@@ -9,20 +9,21 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gazeprep.errors import InputError, listing
+from gazeprep.readers.dialects.area_tests import AreaTests
 from gazeprep.readers.dialects.dialect import EYES, Dialect, position_of
 from gazeprep.readers.tables.cells import MISSING_LABELS, clean_text, whole_labels
-from gazeprep.readers.tables.grid import Column, Flag, Floats, Grid, Note, Rows
+from gazeprep.readers.tables.grid import Column, Floats, Grid, LabelRuns, Note, Rows
 
 _LABELS = re.compile(
     "participant|recording|trial|stimulus|sensor|movement|areas|resolution.*|fixation_filter|software|"
     "validation_error_deg|(?:pupil_)?valid.*|(?:event|variable) .*"
 )
 _MEASURES = re.compile("pupil.*|eye_[xyz].*|mm_.*")
+Codes = NDArray[np.unsignedinteger]
 Mask = NDArray[np.bool_]
 Selection = Rows | Mask | slice
 
@@ -30,17 +31,19 @@ Selection = Rows | Mask | slice
 class Labels(NamedTuple):
     """A column of text as codes into its distinct values. Code 0 is the empty cell."""
 
-    codes: NDArray[np.int32]
+    codes: Codes
     names: list[str]
 
     @classmethod
-    def of(cls, column: pa.DictionaryArray, missing: Sequence[str]) -> Labels:
-        cleaned = whole_labels(pc.replace_substring_regex(clean_text(column.dictionary), '^"(.*)"$', r"\1"))
+    def of(cls, runs: LabelRuns, n_rows: int, missing: Sequence[str]) -> Labels:
+        coded = pc.dictionary_encode(runs.cells)
+        cleaned = whole_labels(pc.replace_substring_regex(clean_text(coded.dictionary), '^"(.*)"$', r"\1"))
         places = {"": 0}
         recoded = [
             0 if name in missing else places.setdefault(name, len(places)) for name in cleaned.to_pylist()
         ]
-        return cls(np.array(recoded, np.int32)[column.indices.to_numpy()], list(places))
+        codes = np.array(recoded, np.min_scalar_type(len(places)))[coded.indices.to_numpy()]
+        return cls(np.repeat(codes, np.diff(runs.starts, append=n_rows)), list(places))
 
     def take(self, rows: Selection) -> Labels:
         return Labels(self.codes[rows], self.names)
@@ -63,7 +66,7 @@ class Export:
     n_rows: int
     numbers: dict[str, Floats]
     labels: dict[str, Labels]
-    hits: dict[str, Flag] = field(default_factory=dict)
+    hits: AreaTests | None = None
     notes: list[Note] = field(default_factory=list)
 
     def __contains__(self, role: str) -> bool:
@@ -78,11 +81,6 @@ class Export:
         start, stop = int(rows[0]), int(rows[-1]) + 1
         chosen: Selection = slice(start, stop) if stop - start == len(rows) else rows
 
-        def renumbered(marked: Rows) -> Rows:
-            marked = marked[np.searchsorted(marked, start) : np.searchsorted(marked, stop)]
-            places = np.searchsorted(rows, marked)
-            return places[rows[places] == marked]
-
         return Export(
             self.file,
             self.dialect,
@@ -90,7 +88,7 @@ class Export:
             len(rows),
             {role: values[chosen] for role, values in self.numbers.items()},
             {role: labels.take(chosen) for role, labels in self.labels.items()},
-            {role: Flag(*map(renumbered, flag)) for role, flag in self.hits.items()},
+            self.hits and self.hits.take(rows),
             [Note(row - start, cells) for row, cells in self.notes if start < max(row, 1) <= stop],
         )
 
@@ -108,17 +106,22 @@ def read_export(grid: Grid, dialect: Dialect, keys: Sequence[str]) -> tuple[Expo
     if dialect.hits and _classified(known):
         pattern = re.compile(dialect.hits, re.IGNORECASE)
         hit_columns = [position for position, name in enumerate(grid.names) if pattern.fullmatch(name)]
-        wanted |= {f"hit {position}": Column(position, "flag") for position in hit_columns}
+        wanted |= {f"hit {position}": Column(position, "label") for position in hit_columns}
     table = grid.read(wanted, notes=dialect.notes)
+    n_rows, headers = len(table.lines), {role: grid.names[column.position] for role, column in wanted.items()}
+    hits = [(headers[role], table.labels.pop(role)) for role in wanted if role.startswith("hit ")]
+    areas = table.labels.pop("areas", None)
     labels = {
         # A key press can be "."
-        role: Labels.of(table.texts.pop(role), ("", "NA") if role.endswith(" 1") else MISSING_LABELS)
-        for role in list(table.texts)
+        role: Labels.of(runs, n_rows, ("", "NA") if role.endswith(" 1") else MISSING_LABELS)
+        for role, runs in table.labels.items()
     }
-    headers = {role: grid.names[column.position] for role, column in wanted.items()}
-    export = Export(
-        grid.file, dialect, headers, len(table.lines), table.numbers, labels, table.flags, table.notes
-    )
+    export = Export(grid.file, dialect, headers, n_rows, table.numbers, labels, notes=table.notes)
+    if hits:
+        shown = {name for role in ("stimulus", "event 0 1") if role in labels for name in labels[role].names}
+        export.hits = AreaTests.of_columns(hits, table.lines, grid.file, dialect, shown)
+    elif areas:
+        export.hits = AreaTests.of_lists(areas, n_rows)
     return export, table.warnings
 
 
@@ -213,7 +216,7 @@ def run_starts(*columns: NDArray[np.generic]) -> Rows:
     return np.flatnonzero(changed)
 
 
-def filled_down(codes: NDArray[np.int32]) -> NDArray[np.int32]:
+def filled_down(codes: Codes) -> Codes:
     """Give empty cells the label above them, or at the top the first label."""
     filled = codes > 0
     if filled.all() or not filled.any():

@@ -15,19 +15,11 @@ from numpy.typing import NDArray
 from gazeprep.errors import InputError
 
 MISSING_LABELS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", ".")
-MISSING_NUMBERS = (
-    *MISSING_LABELS,
-    "None",
-    "-",
-    "--",
-    "[]",
-    "-nan",
-    "-nan(ind)",
-    "-1.#IND",
-    "1.#QNAN",
-    "1.#INF",
-    "-1.#INF",
-)
+# What Microsoft's C library prints for a number that is none, as in E-Prime's files.
+_NO_NUMBERS = [
+    sign + text for sign in ("", "-") for text in ("1.#IND", "1.#IND0", "1.#INF", "1.#INF0", "1.#QNAN")
+]
+MISSING_NUMBERS = (*MISSING_LABELS, *_NO_NUMBERS, " ", "None", "-", "--", "[]", "-nan", "-nan(ind)")
 _MISSING = {spelling.casefold() for spelling in MISSING_NUMBERS}
 
 _NUMBER = {

@@ -1,7 +1,8 @@
 """The one reader of delimited text.
 
-Arrow parses blocks of lines on several threads. A block that it cannot take (uneven rows, a number in
-another style) goes through the `csv` module, which either mends it or names the line at fault.
+Blocks of lines are parsed on several threads, by Arrow or, in large plain files, by `scanner`. A block that
+they cannot take (uneven rows, a number in another style) goes through the `csv` module, which either mends
+it or names the line at fault.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,20 +23,18 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from gazeprep.errors import InputError
+from gazeprep.readers.files import MIB
 from gazeprep.readers.tables.cells import MISSING_NUMBERS, decimal_mark
-from gazeprep.readers.tables.grid import SAMPLE_ROWS, Column, Flag, Note, Table, joined
-from gazeprep.readers.tables.text import Text, split_cells
+from gazeprep.readers.tables.grid import SAMPLE_ROWS, Column, Note, Table, joined
+from gazeprep.readers.tables.stacking import Stack
+from gazeprep.readers.tables.text import BLOCK_BYTES, Text, split_cells
 
 _THREADS = min(os.cpu_count() or 1, 8)
 _QUOTED_CELL = re.compile(r'(?:^|\t)"[^"\t]*"(?:\t|$)')
-_UNUSED = Flag(np.empty(0, np.intp), np.empty(0, np.intp))
-_ARROW_TYPES = {
-    "number": pa.float64(),
-    "measure": pa.float64(),
-    "flag": pa.int8(),
-    "label": pa.dictionary(pa.int32(), pa.string()),
-    "text": pa.string(),
-}
+# From here on, the compiled parser repays the time that it takes to load.
+SCAN_FROM_BYTES = 32 * MIB
+_SCAN_BLOCK_BYTES = 6 * MIB
+Parsed = tuple[Table, int]
 
 
 class TextGrid:
@@ -63,39 +63,43 @@ class TextGrid:
 
     def read(self, wanted: Mapping[str, Column], *, notes: bool = False) -> Table:
         """Read the wanted columns. With `notes`, lines of another width are set aside, not rows."""
-        cut: list[bytes] = []
-        parts, line = [], self._first_line + 1
-        blocks = self._whole_rows(notes, cut)
-        for block, part in _in_threads(partial(self._parse_quickly, wanted, notes), blocks):
-            if part is None:
-                part, n_lines = self._parse_carefully(wanted, notes, block, line)
-            else:
-                n_lines = len(part.lines) + len(part.notes)
-                part.lines += line
-            parts.append(part)
+        plain = all(column.kind != "text" and column.part is None for column in wanted.values())
+        scan = plain and not notes and self._text.size >= SCAN_FROM_BYTES
+        size = _SCAN_BLOCK_BYTES if scan else BLOCK_BYTES
+        warnings: list[str] = []
+        stack, line = None, self._first_line + 1
+        parse = partial(self._parse_quickly, wanted, notes, scan)
+        for block, parsed in _in_threads(parse, self._whole_rows(size, notes, warnings)):
+            if parsed:
+                parsed[0].lines += line
+            part, n_lines = parsed or self._parse_carefully(wanted, notes, block, line)
             line += n_lines
-        table = _stacked(parts)
-        if cut:
-            table.warnings.append("The last row is cut off; it was dropped and the rest was read.")
-        return table
+            if stack:
+                stack.add(part)
+            else:
+                stack = Stack(part, self._text.size / max(len(block), 1))
+        assert stack
+        return replace(stack.table(), warnings=warnings)
 
-    def _whole_rows(self, notes: bool, cut: list[bytes]) -> Iterator[bytes]:
-        blocks = self._text.blocks(self._first_line)
+    def _whole_rows(self, size: int, notes: bool, warnings: list[str]) -> Iterator[bytearray]:
+        blocks = self._text.blocks(self._first_line, size)
         last = next(blocks)
         for block in blocks:
-            if self._quoted and last.count(b'"') % 2 and len(last) < 4 * len(block):
+            if not block or (self._quoted and len(last) < 4 * size and b'"' in last and last.count(b'"') % 2):
                 last += block  # the break fell inside a quoted cell
             else:
                 yield last
                 last = block
         body = last.rstrip(b"\r\n\0")
         start = max(body.rfind(b"\n"), body.rfind(b"\r")) + 1
-        if self._may_be_cut and self._is_cut(body[start:], notes, ended=len(body) < len(last.rstrip(b"\0"))):
-            cut.append(body[start:])
-            body = body[:start]
+        if self._may_be_cut and self._is_cut(
+            body[start:], notes, ended=last[len(body) :][:1] in (b"\r", b"\n")
+        ):
+            warnings.append("The last row is cut off; it was dropped and the rest was read.")
+            del body[start:]
         yield body
 
-    def _is_cut(self, line: bytes, notes: bool, *, ended: bool) -> bool:
+    def _is_cut(self, line: bytearray, notes: bool, *, ended: bool) -> bool:
         text = line.decode(errors="replace")
         cells = split_cells(text, self._separator)
         if notes and (ended or any(re.search("[a-mo-zA-Z]", cell) for cell in cells[:2])):
@@ -106,8 +110,23 @@ class TextGrid:
         ragged = sum(len(row) < self._named for row in self.first_rows) > 1 and not notes
         return any(cells) and ((len(cells) < self._named and not ragged) or (open_ended and not ended))
 
-    def _parse_quickly(self, wanted: Mapping[str, Column], notes: bool, block: bytes) -> Table | None:
-        """Parse with Arrow; None where that fails or could be wrong. Lines count from the block's start."""
+    def _parse_quickly(
+        self, wanted: Mapping[str, Column], notes: bool, scan: bool, block: bytearray
+    ) -> Parsed | None:
+        """A block's table and number of lines; None where the quick ways fail or could be wrong."""
+        quoted = self._quoted and b'"' in block
+        if scan and not quoted:
+            from gazeprep.readers.tables import scanner
+
+            if parsed := scanner.scan(block, wanted, self._separator, self.decimal or ".", self._width):
+                return parsed
+        if quoted and (self._separator + ' "').encode() in block:
+            return None
+        return self._parse_with_arrow(wanted, notes, quoted, block)
+
+    def _parse_with_arrow(
+        self, wanted: Mapping[str, Column], notes: bool, quoted: bool, block: bytearray
+    ) -> Parsed | None:
         odd_rows: list[Any] = []
 
         def set_aside(row: Any) -> str:
@@ -116,9 +135,6 @@ class TextGrid:
 
         if notes and self._first_line:  # each block of such a log may repeat the header
             block = block.replace(self._text.lines[self._first_line - 1].encode(), b"")
-        quoted = self._quoted and b'"' in block
-        if quoted and (self._separator + ' "').encode() in block:
-            return None
         try:
             parsed = self._arrow_table(wanted, block, quoted, set_aside if notes else None)
         except (pa.ArrowInvalid, pa.ArrowKeyError):
@@ -133,22 +149,26 @@ class TextGrid:
         ]
         try:
             for name, column in wanted.items():
-                self._put_parsed(table, name, column, joined([parsed[str(column.position)]]))
+                values = joined([parsed[str(column.position)]])
+                if pa.types.is_string(values.type):
+                    table.put_text(name, column, values, self.decimal, self.file)
+                else:
+                    table.numbers[name] = values.to_numpy(zero_copy_only=False)
         except InputError:
             return None
-        return table if not any(np.isinf(values).any() for values in table.numbers.values()) else None
+        return None if any(np.isinf(values).any() for values in table.numbers.values()) else (table, n_lines)
 
     def _arrow_table(
         self,
         wanted: Mapping[str, Column],
-        block: bytes,
+        block: bytearray,
         quoted: bool,
         on_odd_row: Callable[[Any], str] | None,
     ) -> pa.Table:
-        types = {
-            str(column.position): _ARROW_TYPES[column.kind if column.part is None else "text"]
-            for column in wanted.values()
-        }
+        types = {str(column.position): pa.float64() for column in wanted.values()}
+        for column in wanted.values():
+            if column.kind in ("label", "text") or column.part is not None:
+                types[str(column.position)] = pa.string()
         return arrow_csv.read_csv(
             pa.BufferReader(block),
             arrow_csv.ReadOptions(
@@ -168,19 +188,9 @@ class TextGrid:
             ),
         )
 
-    def _put_parsed(self, table: Table, name: str, column: Column, values: pa.Array) -> None:
-        if column.part is not None:
-            table.put_text(name, column, values, self.decimal, self.file)
-        elif column.kind in ("label", "text"):
-            table.texts[name] = values
-        elif column.kind == "flag" and values.null_count == len(values):
-            table.flags[name] = _UNUSED
-        else:
-            table.put(name, column, values.to_numpy(zero_copy_only=False))
-
     def _parse_carefully(
-        self, wanted: Mapping[str, Column], notes: bool, block: bytes, first_line: int
-    ) -> tuple[Table, int]:
+        self, wanted: Mapping[str, Column], notes: bool, block: bytearray, first_line: int
+    ) -> Parsed:
         """Parse row by row; also gives the number of lines in the block."""
         source = io.StringIO(self._text.decode(block), newline="")
         reader = csv.reader(
@@ -204,7 +214,7 @@ class TextGrid:
                 line = first_line + reader.line_num
         except csv.Error as error:
             raise InputError(
-                f"{self.file}, line {line}: the row cannot be split ({error}). Look for a stray quotation mark."
+                f"{self.file}, line {line}: the row cannot be split ({error}). Look for a stray quote."
             ) from None
         table = Table(np.array(lines, np.int64), notes=odd_rows)
         for name, column in wanted.items():
@@ -225,34 +235,15 @@ class TextGrid:
 
 
 def _in_threads(
-    parse: Callable[[bytes], Table | None], blocks: Iterable[bytes]
-) -> Iterator[tuple[bytes, Table | None]]:
+    parse: Callable[[bytearray], Parsed | None], blocks: Iterable[bytearray]
+) -> Iterator[tuple[bytearray, Parsed | None]]:
     """Each block with its result, in order, holding only a few blocks at a time."""
-    waiting: deque[tuple[bytes, Future[Table | None]]] = deque()
+    waiting: deque[tuple[bytearray, Future[Parsed | None]]] = deque()
     with ThreadPoolExecutor(_THREADS) as pool:
         for block in blocks:
             waiting.append((block, pool.submit(parse, block)))
-            if len(waiting) > 2 * _THREADS:
+            if len(waiting) > _THREADS + 1:
                 done, result = waiting.popleft()
                 yield done, result.result()
         for done, result in waiting:
             yield done, result.result()
-
-
-def _stacked(parts: list[Table]) -> Table:
-    """Join the blocks, letting go of each column's pieces as soon as it is whole."""
-    if len(parts) == 1:
-        return parts[0]
-    offsets = np.cumsum([0, *(len(part.lines) for part in parts[:-1])])
-    placed = list(zip(parts, offsets, strict=True))
-    table = Table(np.concatenate([part.lines for part in parts]))
-    table.notes = [Note(note.row + offset, note.cells) for part, offset in placed for note in part.notes]
-    for name in list(parts[0].flags):
-        pieces = [[rows + offset for rows in part.flags.pop(name)] for part, offset in placed]
-        table.flags[name] = Flag(*map(np.concatenate, zip(*pieces, strict=True)))
-    for name in list(parts[0].texts):
-        table.texts[name] = joined([part.texts.pop(name) for part in parts])
-    for name in list(parts[0].numbers):
-        table.numbers[name] = np.concatenate([part.numbers.pop(name) for part in parts])
-        pa.default_memory_pool().release_unused()
-    return table

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol
+from functools import cache
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+from pandas.api.internals import create_dataframe_from_blocks
 
 from gazeprep.readers.tables.cells import clean_text, parse_numbers
 
 SAMPLE_ROWS = 100
+_TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
@@ -23,20 +26,25 @@ class Column(NamedTuple):
     """A column to read, and as what.
 
     A `measure` is a number that never reaches the thousands, such as a pupil size, so "3,087" is no riddle.
-    A `label` is text with few distinct values. A `flag` is 1, 0 or not in use.
+    A `label` is text that mostly repeats the row above.
     `part` picks one number from cells such as "(0.35, 0.25)".
     """
 
     position: int
-    kind: Literal["number", "measure", "label", "text", "flag"]
+    kind: Literal["number", "measure", "label", "text"]
     part: int | None = None
 
 
-class Flag(NamedTuple):
-    """The rows in which a column holds 1, and a row from each stretch in which it is in use."""
+class LabelRuns(NamedTuple):
+    """A column as the rows at which its text may change, and the text from each of them on."""
 
-    raised: Rows
-    in_use: Rows
+    starts: Rows
+    cells: pa.Array
+
+    @classmethod
+    def of(cls, cells: pa.Array) -> LabelRuns:
+        runs = pc.run_end_encode(cells)
+        return cls(np.append(0, runs.run_ends.to_numpy())[:-1], runs.values)
 
 
 class Note(NamedTuple):
@@ -53,35 +61,24 @@ class Table:
     lines: NDArray[np.int64]
     numbers: dict[str, Floats] = field(default_factory=dict)
     texts: dict[str, pa.Array] = field(default_factory=dict)
-    flags: dict[str, Flag] = field(default_factory=dict)
+    labels: dict[str, LabelRuns] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def put(self, name: str, column: Column, values: Floats) -> None:
-        """Store a numeric column as its kind asks."""
-        if column.kind == "flag":
-            in_use = (values >= 0).view(np.int8)
-            self.flags[name] = Flag(
-                np.flatnonzero(values == 1), np.flatnonzero(np.diff(in_use, prepend=0) > 0)
-            )
-        else:
-            self.numbers[name] = values
-
     def put_text(self, name: str, column: Column, cells: pa.Array, decimal: str | None, place: str) -> None:
         """Store a column from its text. `place` has `{}` for the line of a bad cell."""
-        if column.kind in ("label", "text"):
-            self.texts[name] = pc.dictionary_encode(cells) if column.kind == "label" else cells
-            return
-        if column.part is not None:
-            cells, decimal = _tuple_part(cells, column.part), "."
-        cells = clean_text(cells)
-        if column.kind == "measure":
-            cells, decimal = pc.replace_substring(cells, ",", "."), "."
-        self.put(
-            name,
-            column,
-            parse_numbers(cells, decimal, lambda row: place.replace("{}", str(self.lines[row]), 1)),
-        )
+        if column.kind == "text":
+            self.texts[name] = cells
+        elif column.kind == "label":
+            self.labels[name] = LabelRuns.of(cells)
+        else:
+            if column.part is not None:
+                cells, decimal = _tuple_part(cells, column.part), "."
+            elif column.kind == "measure":
+                cells, decimal = pc.replace_substring(cells, ",", "."), "."
+            self.numbers[name] = parse_numbers(
+                clean_text(cells), decimal, lambda row: place.replace("{}", str(self.lines[row]), 1)
+            )
 
 
 def _tuple_part(cells: pa.Array, part: int) -> pa.Array:
@@ -121,7 +118,7 @@ class FrameGrid:
             values = self._frame.iloc[:, column.position]
             if column.kind not in ("label", "text") and pd.api.types.is_numeric_dtype(values):
                 numbers = values.to_numpy(np.float64, na_value=np.nan)
-                table.put(name, column, np.where(np.isinf(numbers), np.nan, numbers))
+                table.numbers[name] = np.where(np.isinf(numbers), np.nan, numbers)
             else:
                 place = f"{self.file}, row {{}}, column {self.names[column.position]}"
                 table.put_text(name, column, _as_text(values), None, place)
@@ -134,7 +131,29 @@ def _as_text(values: pd.Series) -> pa.Array:
     return joined([cells.cast(pa.string())]).fill_null("")
 
 
+def text_column(texts: Sequence[str]) -> pd.arrays.ArrowStringArray:
+    """A column for a data frame, without the inference that makes `pd.array` slow on small tables."""
+    return pd.arrays.ArrowStringArray(pa.array(texts, pa.large_string()), dtype=_TEXT)
+
+
+def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
+    """A data frame around arrays of one length, uncopied and unchecked: an export can need thousands."""
+    blocks = [
+        (values[None] if isinstance(values, np.ndarray) else values, np.array([place]))
+        for place, values in enumerate(columns.values())
+    ]
+    n_rows = len(next(iter(columns.values())))
+    return create_dataframe_from_blocks(blocks, pd.RangeIndex(n_rows), _column_index(tuple(columns)).copy())
+
+
+@cache
+def _column_index(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names)
+
+
 def joined(pieces: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Array:
     """One array from several."""
+    if len(pieces) == 1 and isinstance(pieces[0], pa.Array):
+        return pieces[0]
     chunks = [chunk for piece in pieces for chunk in getattr(piece, "chunks", [piece])]
-    return pa.chunked_array(chunks, pieces[0].type).combine_chunks()
+    return chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks, pieces[0].type).combine_chunks()

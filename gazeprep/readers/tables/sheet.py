@@ -72,7 +72,7 @@ def texts_of(file: InputFile, encoding: str | None, most: int) -> Iterator[tuple
 
         yield from sheet_texts(file)
     else:
-        yield "", Text(file.name, file.head, lambda: file.open(most), encoding)
+        yield "", Text(file.name, file.head, file.likely_size, lambda: file.open(most), encoding)
 
 
 def parquet_grid(file: InputFile) -> FrameGrid:

@@ -6,6 +6,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
+from itertools import count
 from typing import IO
 
 from charset_normalizer import CharsetMatch, from_bytes
@@ -47,10 +48,12 @@ def split_cells(line: str, separator: str) -> list[str]:
 
 
 class Text:
-    """A stream of text that can be opened again, and its first lines."""
+    """A stream of text that can be opened again, and its first lines. `size` is about its length."""
 
-    def __init__(self, file: str, head: bytes, opener: Callable[[], IO[bytes]], encoding: str | None) -> None:
-        self.file, self._open = file, opener
+    def __init__(
+        self, file: str, head: bytes, size: int, opener: Callable[[], IO[bytes]], encoding: str | None
+    ) -> None:
+        self.file, self.size, self._open = file, size, opener
         whole = len(head) < HEAD_BYTES
         while not whole and max(head[-2:], default=0) > 127:  # do not end inside a character
             head = head[:-4]
@@ -62,7 +65,7 @@ class Text:
     @classmethod
     def of(cls, file: str, utf8: bytes) -> Text:
         """Text that is already in memory."""
-        return cls(file, utf8[:HEAD_BYTES], lambda: io.BytesIO(utf8), "utf_8")
+        return cls(file, utf8[:HEAD_BYTES], len(utf8), lambda: io.BytesIO(utf8), "utf_8")
 
     def candidate_headers(self) -> Iterator[tuple[int, str, list[str]]]:
         """Each way to split each of the first lines: its number from 0, the separator and the cells."""
@@ -78,34 +81,53 @@ class Text:
         line = next((line for line in self.lines[number + 1 :] if line.strip()), "")
         return 0 if any(mark in line for mark in "\t;") else len(split_cells(line, " "))
 
-    def blocks(self, skip_lines: int, size: int = BLOCK_BYTES) -> Iterator[bytes]:
-        """The text after the first lines, as UTF-8 in blocks of whole lines."""
+    def blocks(self, skip_lines: int, size: int = BLOCK_BYTES) -> Iterator[bytearray]:
+        """The text after the first lines, as UTF-8 in blocks of whole lines. Only the last may end otherwise."""
         skipped = re.compile(rf"(?:\xef\xbb\xbf)?(?:[^\r\n]*(?:{LINE_END}|$)){{{skip_lines}}}".encode())
-        pieces = self._pieces(size)
-        block = next(pieces, b"")
-        block = skipped.sub(b"", block, count=1)
-        for piece in pieces:
-            end = piece.find(b"\n") + 1 or piece.find(b"\r") + 1
-            if not end and len(piece) >= size:
-                raise InputError(f"{self.file} has a line longer than {size // MIB} MiB. Export it again.")
-            if 0 < end < len(piece):
-                yield block + piece[:end]
-                block = piece[end:]
-            else:
-                block += piece
-        yield block
-
-    def decode(self, block: bytes) -> str:
-        """A block as text. Where the first lines were plain ASCII, a later block shows the encoding."""
-        return str(_decoded(block, self.file, None if self._encoding == "ascii" else "utf_8"))
-
-    def _pieces(self, size: int) -> Iterator[bytes]:
+        rest = bytearray()
         with self._open() as stream:
-            if self._encoding in ("ascii", "utf_8"):
-                yield from iter(lambda: stream.read(size), b"")
-                return
-            reader = io.TextIOWrapper(stream, self._encoding, newline="")
+            fill = self._filler(stream)
+            for number in count():
+                block = bytearray(min(size, self.size + 2 * HEAD_BYTES))
+                block[: len(rest)] = rest
+                n_read, more = fill(memoryview(block)[len(rest) :])
+                del block[len(rest) + n_read :]
+                if not number and (head := skipped.match(block)):
+                    del block[: head.end()]
+                if not more:
+                    yield block
+                    return
+                end = block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1
+                rest = block[end:]
+                if len(rest) > HEAD_BYTES // 2:
+                    raise InputError(
+                        f"{self.file} has a line of more than {HEAD_BYTES // 2:,} bytes. Export it again."
+                    )
+                del block[end:]
+                yield block
+
+    def decode(self, block: bytearray) -> str:
+        """A block as text. Where the first lines were plain ASCII, a later block shows the encoding."""
+        return str(_decoded(bytes(block), self.file, None if self._encoding == "ascii" else "utf_8"))
+
+    def _filler(self, stream: IO[bytes]) -> Callable[[memoryview], tuple[int, bool]]:
+        """What reads UTF-8 into a buffer, and tells how many bytes came and whether more may follow."""
+        reader = (
+            None
+            if self._encoding in ("ascii", "utf_8")
+            else io.TextIOWrapper(stream, self._encoding, newline="")
+        )
+
+        def fill(buffer: memoryview) -> tuple[int, bool]:
+            if reader is None:
+                n_read = stream.readinto(buffer)  # type: ignore[attr-defined]
+                return n_read, n_read == len(buffer)
             try:
-                yield from iter(lambda: reader.read(size).encode(), b"")
+                text = reader.read(len(buffer) // 4)
             except UnicodeError:
                 raise _not_text(self.file, self._encoding) from None
+            data = text.encode()
+            buffer[: len(data)] = data
+            return len(data), len(text) == len(buffer) // 4
+
+        return fill
