@@ -96,11 +96,12 @@ def _shift_by_agreement(
         known = np.isfinite(gap) & np.isfinite(moved_gap)
         for lag in np.median([gap[known], moved_gap[known]], axis=1) if known.any() else ():
             fits, fits_moved = (np.abs(gaps - lag) <= tolerance_ms for gaps in (gap, moved_gap))
-            rescued = fits_moved & ~fits & known
-            if rescued.sum() >= max(_MIN_TRIALS, _MOST * (known & ~fits).sum()) and (
-                (fits | fits_moved)[known].mean() >= _NEARLY_ALL
-            ):
-                return RtCheck("shifted", float(lag), off, shift, int(rescued.argmax()))
+            rescued = np.flatnonzero(fits_moved & ~fits & known)
+            if len(rescued) < max(_MIN_TRIALS, _MOST * (known & ~fits).sum()):
+                continue
+            stretch = slice(rescued[0], rescued[-1] + 1)
+            if fits_moved[stretch][known[stretch]].mean() >= _NEARLY_ALL:
+                return RtCheck("shifted", float(lag), off, shift, int(rescued[0]))
     return None
 
 
@@ -113,9 +114,11 @@ def _by_correlation(
     best = max(_SHIFTS, key=evidence.__getitem__)
     if evidence[best] > _CLEAR_LEAD and evidence[best] - evidence[0] > _CLEAR_LEAD:
         return RtCheck("shifted", lag, impossible, best)
-    if impossible.sum() > max(1, (1 - _MOST) * n_known) or (must_follow and evidence[0] < _CLEAR_LEAD):
+    follows = evidence[0] > _CLEAR_LEAD
+    allowed = 1 - (_MOST if follows else _NEARLY_ALL)
+    if impossible.sum() > max(1, allowed * n_known) or (must_follow and not follows):
         return RtCheck("mismatch", lag, impossible)
-    return RtCheck("agrees" if evidence[0] > _CLEAR_LEAD else "unconfirmed", lag, impossible)
+    return RtCheck("agrees" if follows else "unconfirmed", lag, impossible)
 
 
 def _correlation_z(first: Floats, second: Floats) -> float:

@@ -1,0 +1,80 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from gazeprep import InputError
+from gazeprep.features import flag_trials, summarise_participants, value_scale
+from gazeprep.settings.features import FeatureSettings
+
+
+def trial_table(**changes):
+    columns = {"participant": "p", "trial": range(20), "choice": "left", "rt_ms": np.linspace(900, 1100, 20)}
+    table = pd.DataFrame(
+        columns | {"n_dwells": 3, "data_loss": 0.0, "drift_deg": np.nan, "exclusion_reason": ""}
+    )
+    for name, cells in changes.items():
+        for row, cell in cells.items():
+            table.loc[row, name] = cell
+    return table
+
+
+def reasons(table):
+    return table["exclusion_reason"][table["excluded"]].to_dict()
+
+
+def test_the_papers_rules_flag_with_every_reason_and_keep_all_rows():
+    table = trial_table(rt_ms={0: 299, 1: 300, 2: 9000}, n_dwells={0: 0}, choice={3: None})
+    flagged = flag_trials(table, FeatureSettings())
+    assert len(flagged) == 20
+    assert reasons(flagged) == {0: "no gaze; fast RT", 2: "slow RT", 3: "no response"}
+    assert 3 not in reasons(flag_trials(table, FeatureSettings(), censoring=True))
+    assert reasons(flag_trials(table, FeatureSettings(exclude="none"))) == {}
+
+
+def test_a_limit_can_use_any_measure_that_the_files_give():
+    table = trial_table(data_loss={4: 0.5})
+    assert reasons(flag_trials(table, FeatureSettings(exclusions={"trial_max": {"data_loss": 0.25}}))) == {
+        4: "data_loss over 0.25"
+    }
+    with pytest.raises(InputError, match="Did you mean `data_loss`"):
+        flag_trials(table, FeatureSettings(exclusions={"trial_max": {"dataloss": 0.25}}))
+    with pytest.raises(InputError, match="would exclude nothing"):
+        flag_trials(table, FeatureSettings(exclusions={"trial_max": {"drift_deg": 1}}))
+
+
+@pytest.mark.parametrize(
+    ("limits", "reason"),
+    [
+        ({}, "fewer than 80 trials"),
+        ({"min_trials": 20}, ""),
+        ({"min_trials": 0, "min_dwells_per_trial": 4}, "fewer than 4 dwells a trial"),
+        ({"min_trials": 0, "participant_min": {"n_dwells": 4}}, "n_dwells under 4"),
+    ],
+)
+def test_participant_rules(limits, reason):
+    settings = FeatureSettings(exclusions=limits)
+    participants = summarise_participants(flag_trials(trial_table(), settings), ["n_dwells"], [], settings)
+    assert participants["exclusion_reason"].tolist() == [reason]
+
+
+def scaled(a, b, declared=None):
+    trials = pd.DataFrame({"participant": ["p", "q"], "trial": 1, "value_x_a": a, "value_x_b": b})
+    scale = value_scale(trials, ["x"], ["a", "b"], declared)
+    return scale.problem or [column.tolist() for column in scale.apply(trials, ["x"]).values()]
+
+
+def test_attributes_and_participants_share_one_observed_map():
+    assert scaled([0, 9], [3, 18]) == [[1, 5.5], [2.5, 10]]
+
+
+def test_declared_ranges_may_be_reversed_and_differ_by_attribute():
+    assert scaled([1, 4], [0, 9], {"A": (4, 1), "b": (0, 18)}) == [[10, 1], [1, 5.5]]
+
+
+def test_money_against_probability_asks_for_ranges():
+    assert "value_range = {a = [5, 30], b = [0.1, 0.9]}" in scaled([5, 30], [0.1, 0.9])
+
+
+def test_a_value_outside_the_declared_range_names_its_trial():
+    with pytest.raises(InputError, match="Participant q, trial 1: value_x_b is -999"):
+        scaled([1, 4], [2, -999], (1, 9))
