@@ -23,7 +23,7 @@ def to_bins(positions: Floats | float) -> NDArray[np.intp]:
 
 def profile(positions: Floats) -> Floats:
     """The number of fixations near each bin."""
-    return np.convolve(np.bincount(to_bins(positions), minlength=BINS), _KERNEL, mode="same")
+    return np.convolve(np.bincount(to_bins(positions), minlength=BINS).astype(float), _KERNEL, mode="same")
 
 
 def deepest_valley(positions: Floats) -> tuple[float, float, float]:
@@ -36,12 +36,20 @@ def deepest_valley(positions: Floats) -> tuple[float, float, float]:
     return (middle + 0.5) / BINS, density[middle], rim[middle]
 
 
+def beyond_chance(level: float, rim: float) -> bool:
+    """Whether a valley is deeper than the scatter of counts, which is about their square root, explains."""
+    return bool(rim - level > 2.5 * np.sqrt(rim + level))
+
+
 def gap_between_clusters(positions: Floats, least_count: float) -> float | None:
     """Where two distinct clusters of at least so many fixations part, if there are two."""
     place, level, rim = deepest_valley(positions)
     before, after = positions[positions < place], positions[positions >= place]
-    beyond_chance = rim - level > 2.5 * np.sqrt(rim + level)
-    if not beyond_chance or level > _VALLEY_RATIO * rim or min(len(before), len(after)) < least_count:
+    if (
+        not beyond_chance(level, rim)
+        or level > _VALLEY_RATIO * rim
+        or min(len(before), len(after)) < least_count
+    ):
         return None
     return place if np.median(after) - np.median(before) >= _LEAST_SEPARATION else None
 

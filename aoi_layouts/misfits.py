@@ -52,7 +52,7 @@ def _misfits_of_cells(layout: Layout, x: Floats, y: Floats, found: NDArray[np.in
         ):
             crowded.append(area.name)
         spans = ((x[level_with], left, right), (y[in_line], top, bottom), (y[found >= 0], top, bottom))
-        if any(_cuts_cluster(*span, len(x)) for span in spans):
+        if any(_cuts_cluster(along, start, end, len(x)) for along, start, end in spans):
             cut.append(area.name)
     faults = {
         "a border of {} runs through a dense cluster of fixations": cut,

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import shapely
 
-from aoi_layouts.density import Floats, deepest_valley, gap_between_clusters, near_centre
+from aoi_layouts.density import Floats, beyond_chance, deepest_valley, gap_between_clusters, near_centre
 from aoi_layouts.layout import SOLE_ATTRIBUTE, Area, Layout
 from aoi_layouts.names import place_names
 
@@ -72,9 +72,10 @@ def _best_cut(positions: Floats, low: float, high: float) -> tuple[float, float,
     """How well a part of the axis divides (by depth, then by width), and where."""
     part = positions[(positions >= low) & (positions <= high)]
     place, level, rim = deepest_valley(part)
-    if rim > level:
+    if beyond_chance(level, rim) or (level < rim / 4 and 0.2 < np.mean(part < place) < 0.8):
         return np.sqrt(rim) - np.sqrt(level), high - low, place
-    return 0.0, high - low, (low + high) / 2
+    middle = np.quantile(part, [0.1, 0.9]).mean() if len(part) else (low + high) / 2
+    return 0.0, high - low, np.clip(middle, (3 * low + high) / 4, (low + 3 * high) / 4)
 
 
 def _span(positions: Floats, low: float, high: float) -> tuple[float, float]:

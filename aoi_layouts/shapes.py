@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import shapely
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from aoi_layouts.errors import LayoutError
 
-Shape = shapely.Polygon | shapely.MultiPolygon
+Shape: TypeAlias = shapely.Polygon | shapely.MultiPolygon
 
 MAX_POLYGON_POINTS = 10_000
 MAX_COORDINATE = 1e6
@@ -50,7 +50,7 @@ def polygon(points: Sequence[Sequence[float]]) -> Shape:
     return shape
 
 
-BUILDERS = {"rectangle": rectangle, "ellipse": ellipse, "polygon": polygon}
+BUILDERS: dict[str, Callable[[Any], Shape]] = {"rectangle": rectangle, "ellipse": ellipse, "polygon": polygon}
 
 
 def _coordinates(values: Any) -> NDArray[np.float64]:

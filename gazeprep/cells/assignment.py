@@ -165,7 +165,7 @@ def _area_table(
         area = np.flatnonzero(shown.any(axis=0))
         row = np.zeros_like(area)
         option, attribute = (_where_constant(codes)[area] for codes in (meanings.option, meanings.attribute))
-        wkt = [outlines[0][index] if outlines else None for index in area]
+        wkt = [outlines[0][index] if outlines else None for index in area.tolist()]
     else:
         row, area = np.nonzero(shown)
         option, attribute = meanings.option[row, area], meanings.attribute[row, area]

@@ -38,7 +38,10 @@ class SentAreas:
 
 
 def sent_areas(recording: Recording, windows: pd.DataFrame, folder: Path) -> SentAreas:
-    """Read the `!V IAREA` messages of each trial, and the `.ias` files that they name."""
+    """Read the `!V IAREA` messages of each trial, and the `.ias` files that they name.
+
+    Without such messages, `session.ias` holds the areas of `session.edf`.
+    """
     commands = _commands_by_trial(recording.messages, windows)
     files: dict[Path, bool] = {}
     missing = []
@@ -55,6 +58,10 @@ def sent_areas(recording: Recording, windows: pd.DataFrame, folder: Path) -> Sen
         missing.append(named[1])
         return None
 
+    if not any(commands):
+        beside = folder / f"{Path(Path(recording.file).name.removesuffix('.gz')).stem}.ias"
+        if files.setdefault(beside, os.path.isfile(beside)):  # noqa: PTH113
+            commands = [(f"FILE {beside.name}",)] * len(commands)
     sets: dict[tuple[str, ...], list[NamedShape]] = {}
     for sent in dict.fromkeys(commands):
         parts = [shapes_of(command) for command in sent]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import shapely
 
@@ -44,6 +45,7 @@ def show_layout(settings: Settings, out: Path | None = None) -> Drawn:
     gaze = _gaze(settings) if settings.inputs else None
     screen = gaze.screen if gaze else _screen_for(layout, settings)
     title = f"{layout.name}{' (nominal cells)' * layout.nominal} on {screen[0]:g}x{screen[1]:g}"
+    title += "" if gaze or settings.screen or layout.screen else " (assumed)"
     png = picture({title: layout}, screen, *((gaze.x, gaze.y) if gaze else ()))
     stem = _without_suffix(out or Path(Path(layout.name.strip("[]")).stem))
     return Drawn(layout, _table(layout.on_screen(*screen)), write_unless_taken(stem, {"png": png}))
@@ -119,5 +121,5 @@ def _table(layout: Layout) -> pd.DataFrame:
         columns=["area", "option", "attribute"],
     )
     if layout.shapes:
-        table[["left", "top", "right", "bottom"]] = shapely.bounds(layout.shapes)
+        table[["left", "top", "right", "bottom"]] = np.char.mod("%g", shapely.bounds(layout.shapes))
     return table

@@ -66,6 +66,11 @@ def test_the_proposal_finds_the_number_of_columns_and_rows(clusters, options, at
     assert (proposed.options, proposed.attributes) == (options, attributes)
 
 
+def test_gaze_without_clusters_is_divided_evenly():
+    x, y = np.random.default_rng(0).uniform(0, SCREEN, (300, 2)).T
+    assert propose(x, y, SCREEN, (2, 2)).shapes[0].bounds[2:] == pytest.approx((960, 540), rel=0.1)
+
+
 @pytest.mark.parametrize("x", [[], [960.0] * 50, [0.0, 1920.0]])
 def test_any_gaze_gives_a_valid_proposal(x):
     proposed = propose_like(PRESET, np.array(x), np.full(len(x), 540.0), SCREEN)

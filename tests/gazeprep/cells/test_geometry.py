@@ -113,6 +113,11 @@ def test_ias_files_are_found_as_written_or_beside_the_recording(tmp_path):
     assert result.files == (tmp_path / "aoi" / "1.ias", tmp_path / "2.ias", tmp_path / "3.ias")
 
 
+def test_an_ias_file_with_the_recordings_name_needs_no_message(tmp_path):
+    (tmp_path / "s01.ias").write_text("RECTANGLE 1 200 150 300 250 food", encoding="utf-8")
+    assert cells(assign([CORNERS[:2]], folder=tmp_path)) == ["food a", None]
+
+
 def test_overlapping_interest_areas_are_refused_unless_the_layout_leaves_one_out():
     source = recording([(2000, area_message("all", (500, 400), 400)), *sending(CORNERS)])
     with pytest.raises(LayoutError, match="trial 1: areas 'all' and 'w' overlap"):
