@@ -19,7 +19,7 @@ from maaddm_bridge.sampling.posterior import Posterior
 _COARSE_POINTS, _FINE_BINS = 50, 150
 # How far under the best log density the scan stops, and how far under it the fine bins reach.
 _HOPELESS, _NEGLIGIBLE = 30.0, 11.0
-_CURVATURE_STEP = 1e-3
+_CURVATURE_STEP, _NEWTON_STEPS = 1e-3, 5
 _IMPOSSIBLE = 1e12
 
 
@@ -35,26 +35,10 @@ class Profile:
         return np.column_stack([np.interp(shares, self.shares, column) for column in self.points.T])
 
 
-def approximate(posterior: Posterior) -> tuple[Floats, Floats]:
-    """The mean and covariance of a normal approximation. Sets the warp of each rough parameter."""
-    mean, covariance, profiles = _explore(posterior)
-    for index, profile in profiles.items():
-        edges, masses = _bins(profile)
-        posterior.warp(index, edges, masses)
-        low, middle, high = profile.at(np.interp([0.16, 0.5, 0.84], np.append(0, masses.cumsum()), edges))
-        slope = (high - low) / 2
-        slope[posterior.rough] = 0.0
-        slope[index] = 1.0
-        mean = mean + middle - profile.points[profile.log_density.argmax()]
-        covariance = covariance + np.outer(slope, slope)
-    mean[posterior.rough] = 0.0
-    return mean, covariance
-
-
 def maximise_likelihood(posterior: Posterior) -> tuple[Floats, bool]:
     """The natural values of highest likelihood within the parameters' ranges, and whether the search settled."""
-    mode, covariance, _ = _explore(posterior)
-    design, centre = posterior.design, posterior.natural(mode[None])[0]
+    mode, covariance, _ = explore(posterior)
+    design, centre = posterior.design, posterior.values(ndtr(mode))
     spread = np.sqrt(np.diag(covariance)) + 0.01
     scale = posterior.width * (ndtr(mode + spread) - ndtr(mode - spread)) / 2
     analytic = design.blocks[0].likelihood.has_gradient
@@ -75,12 +59,18 @@ def maximise_likelihood(posterior: Posterior) -> tuple[Floats, bool]:
     return centre + scale * found.x, found.get("status") != 1
 
 
-def _explore(posterior: Posterior) -> tuple[Floats, Floats, dict[int, Profile]]:
+def explore(posterior: Posterior) -> tuple[Floats, Floats, dict[int, Profile]]:
     """The mode, the covariance of the smooth parameters there, and the profiles of the rough ones."""
     mode, covariance = _climb(posterior, posterior.start)
     profiles = {}
     for index in posterior.rough:
-        coarse = _scan(posterior, index, mode, covariance)
+        for _ in range(3):
+            coarse = _scan(posterior, index, mode, covariance)
+            best = coarse.log_density.argmax()
+            if abs(coarse.shares[best] - ndtr(mode[index])) < 2 / _COARSE_POINTS:
+                break
+            # The walk's Newton steps are only as good as the curvature where it set out.
+            mode, covariance = _climb(posterior, coarse.points[best])
         profiles[index] = fine = _refine(posterior, index, coarse)
         mode, covariance = _climb(posterior, fine.points[fine.log_density.argmax()])
     return mode, covariance, profiles
@@ -114,7 +104,7 @@ def _climb(posterior: Posterior, start: Floats) -> tuple[Floats, Floats]:
 
 
 def _scan(posterior: Posterior, index: int, mode: Floats, covariance: Floats) -> Profile:
-    """Walk up and down a parameter's range, keeping the others near their best by a Newton step each time."""
+    """Walk up and down a parameter's range, keeping the others at their best."""
     grid = (np.arange(_COARSE_POINTS) + 0.5) / _COARSE_POINTS
     here = min(int(ndtr(mode[index]) * _COARSE_POINTS), _COARSE_POINTS - 1)
     found: dict[float, tuple[float, Floats]] = {}
@@ -123,17 +113,29 @@ def _scan(posterior: Posterior, index: int, mode: Floats, covariance: Floats) ->
         point = mode.copy()
         for share in shares:
             point[index] = ndtri(share)
-            density, gradient = posterior.with_gradient(point[None])
-            step = covariance @ np.nan_to_num(gradient[0])
-            gain = max(float(step @ np.nan_to_num(gradient[0])) / 2, 1e-12)
-            trust = min(1.0, np.sqrt(8.0 / gain))
-            height = density[0] + point[index] ** 2 / 2 + gain * trust
-            point = point + trust * step
+            height, point = _settle(posterior, point, covariance)
+            height += point[index] ** 2 / 2
             found[share], best = (height, point.copy()), max(best, height)
             if not height > best - _HOPELESS:
                 break
     shares = np.array(sorted(found))
     return Profile(shares, *(np.array([found[share][part] for share in shares]) for part in (0, 1)))
+
+
+def _settle(posterior: Posterior, point: Floats, covariance: Floats) -> tuple[float, Floats]:
+    """Move the smooth parameters to their best by Newton steps, halved where they overshoot."""
+    best, height, step = point, -np.inf, np.zeros_like(point)
+    for _ in range(_NEWTON_STEPS):
+        density, gradient = posterior.with_gradient((best + step)[None])
+        if not density[0] > height:
+            step = step / 2
+            continue
+        best, height, step = best + step, density[0], covariance @ np.nan_to_num(gradient[0])
+        gain = float(step @ np.nan_to_num(gradient[0])) / 2
+        if gain < 0.1:
+            return height + gain, best + step
+        step = step * min(1.0, np.sqrt(8.0 / gain))
+    return height, best.copy()
 
 
 def _refine(posterior: Posterior, index: int, coarse: Profile) -> Profile:
@@ -144,13 +146,3 @@ def _refine(posterior: Posterior, index: int, coarse: Profile) -> Profile:
     points = coarse.at(shares)
     points[:, index] = ndtri(shares)
     return Profile(shares, posterior.log_density(points) + points[:, index] ** 2 / 2, points)
-
-
-def _bins(profile: Profile) -> tuple[Floats, Floats]:
-    """Edges and masses over the whole range. Every bin keeps some mass, in case the profile is wrong there."""
-    heights = np.exp(profile.log_density - profile.log_density.max())
-    sharp, blunt = heights[1:] + heights[:-1], heights[1:] ** 0.3 + heights[:-1] ** 0.3
-    inner = 0.93 * sharp / sharp.sum() + 0.06 * blunt / blunt.sum() + 0.005 / len(sharp)
-    outer = 0.005 * np.array([profile.shares[0], 1 - profile.shares[-1]])
-    masses = np.concatenate([outer[:1], inner, outer[1:]])
-    return np.concatenate([[0.0], profile.shares, [1.0]]), masses / masses.sum()

@@ -6,12 +6,10 @@ import numpy as np
 
 from maaddm_bridge.design import Design
 from maaddm_bridge.parameters import Floats
-from maaddm_bridge.sampling.mode import approximate
-from maaddm_bridge.sampling.posterior import Posterior
+from maaddm_bridge.sampling.target import FLAT_VARIANCE, Target
 
 _DEGREES = 10.0
-# A wide copy of the whole keeps the proposal's tails above the posterior's, so that no chain sticks in them.
-_GUARD_WEIGHT, _GUARD_VARIANCE = 0.06, 3.0
+_GUARD_WEIGHTS, _GUARD_VARIANCE, _LOOSE_SD = (0.07, 0.04), 3.0, 0.12
 _MOST_COMPONENTS, _EM_STEPS = 5, 10
 
 
@@ -46,23 +44,21 @@ class Mixture:
 class Adaptation:
     """Draws from the proposal, weighs the draws by the posterior, and refits the proposal to all so far."""
 
-    def __init__(
-        self, posterior: Posterior, mean: Floats, covariance: Floats, rng: np.random.Generator
-    ) -> None:
-        self._posterior, self._rng = posterior, rng
-        self.proposal = _guarded(np.ones(1), mean[None], 1.2 * covariance[None], mean, covariance)
-        self._covariance = covariance
+    def __init__(self, target: Target, rng: np.random.Generator) -> None:
+        self._target, self._rng = target, rng
+        mean, self._covariance = target.mean, target.covariance
+        self.proposal = _guarded(np.ones(1), mean[None], 1.2 * self._covariance[None], mean, self._covariance)
         self._rounds: list[tuple[int, Mixture]] = []
-        self.points, self._log_density = np.empty((0, posterior.size)), np.empty(0)
+        self.points, self._log_density = np.empty((0, target.size)), np.empty(0)
         self.weights = np.empty(0)
         self.efficiency = 0.0  # the effective share of the last round's draws
 
     def improve(self, count: int) -> None:
         points = self.proposal.draw(count, self._rng)
-        log_density = self._posterior.log_density(points)
-        self.efficiency = (
-            _effective_size(_normalised(log_density - self.proposal.log_density(points))) / count
-        )
+        points = points[self._target.inside(points)]
+        log_density = self._target.log_density(points)
+        weights = _normalised(log_density - self.proposal.log_density(points))
+        self.efficiency = _effective_size(weights) / len(points)
         self._rounds.append((count, self.proposal))
         self.points = np.vstack([self.points, points])
         self._log_density = np.append(self._log_density, log_density)
@@ -77,7 +73,7 @@ class Adaptation:
     def _refit(self) -> None:
         kept = self.weights > 1e-3 / len(self.weights)
         points, effective = self.points[kept], _effective_size(self.weights)
-        weights, size = self.weights[kept] * effective, self._posterior.size
+        weights, size = self.weights[kept] * effective, self._target.size
         means, covariances = _moments(points, weights[:, None], self._covariance)
         mean, self._covariance = means[0], covariances[0]
         count = int(np.clip(effective / (3 * size * (size + 3)), 1, _MOST_COMPONENTS))
@@ -95,11 +91,11 @@ class Adaptation:
 
 def posterior_means(design: Design, rng: np.random.Generator) -> dict[str, float]:
     """Means by importance sampling alone: several times faster than chains, where nothing else is needed."""
-    posterior = Posterior(design)
-    adaptation = Adaptation(posterior, *approximate(posterior), rng)
+    target = Target(design)
+    adaptation = Adaptation(target, rng)
     for _ in range(2):
-        adaptation.improve(80 * posterior.size)
-    reported = design.report(posterior.natural(adaptation.points))
+        adaptation.improve(80 * target.size)
+    reported = design.report(target.natural(adaptation.points))
     return {label: float(adaptation.weights @ values) for label, values in reported.items()}
 
 
@@ -114,10 +110,18 @@ def _moments(points: Floats, weights: Floats, fallback: Floats) -> tuple[Floats,
 
 
 def _guarded(shares: Floats, means: Floats, covariances: Floats, mean: Floats, covariance: Floats) -> Mixture:
+    """Add two wide components, so that no chain sticks in a tail and no second mode goes unseen.
+
+    One is the whole, widened. The other covers the entire range of each loosely known parameter: where the
+    drift is weak, weights and discounts can be anything.
+    """
+    variances = np.diag(covariance)
+    loose = variances > _LOOSE_SD**2
+    scout = np.diag(np.where(loose, FLAT_VARIANCE, _GUARD_VARIANCE * variances))
     return Mixture(
-        np.append((1 - _GUARD_WEIGHT) * shares / shares.sum(), _GUARD_WEIGHT),
-        np.vstack([means, mean]),
-        np.concatenate([0.92 * covariances, _GUARD_VARIANCE * covariance[None]]),
+        np.append((1 - sum(_GUARD_WEIGHTS)) * shares / shares.sum(), _GUARD_WEIGHTS),
+        np.vstack([means, mean, np.where(loose, 0.0, mean)]),
+        np.concatenate([0.92 * covariances, [_GUARD_VARIANCE * covariance, scout]]),
     )
 
 
