@@ -6,8 +6,8 @@ from gazeprep.errors import DataWarning, InputError
 from gazeprep.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from gazeprep.analysis import analyze
-    from gazeprep.detection import detect_fixations
+    from gazeprep.analysis import analyze, match_participants, regress
+    from gazeprep.detection import detect_events, detect_fixations
     from gazeprep.exports import export
     from gazeprep.output import load
     from gazeprep.readers import read, read_all
@@ -24,11 +24,14 @@ __all__ = [
     "Results",
     "Screen",
     "analyze",
+    "detect_events",
     "detect_fixations",
     "export",
     "load",
+    "match_participants",
     "read",
     "read_all",
+    "regress",
     "run",
 ]
 __getattr__ = lazy_exports(
@@ -37,8 +40,8 @@ __getattr__ = lazy_exports(
         "Recording": "recording",
         "Results": "results",
         "Screen": "screen",
-        "analyze": "analysis",
-        "detect_fixations": "detection",
+        **dict.fromkeys(("analyze", "match_participants", "regress"), "analysis"),
+        **dict.fromkeys(("detect_events", "detect_fixations"), "detection"),
         "export": "exports",
         "load": "output",
         "read": "readers",

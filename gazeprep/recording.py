@@ -92,6 +92,13 @@ class Recording:
         return f"{self.file} ({self.name})" if self.name else self.file
 
     @property
+    def span_ms(self) -> tuple[float, float]:
+        """From the first sample or fixation to the last; NaN if there are none."""
+        if len(self.samples):
+            return float(self.samples["time_ms"].iloc[0]), float(self.samples["time_ms"].iloc[-1])
+        return float(self.fixations["start_ms"].min()), float(self.fixations["end_ms"].max())
+
+    @property
     def px_per_deg(self) -> float | None:
         """Pixels per degree, from the screen's geometry or else as the tracker measured it."""
         return (self.screen.px_per_deg if self.screen else None) or self.tracker_px_per_deg

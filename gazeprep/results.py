@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from gazeprep.errors import InputError, listing
+from gazeprep.features.exclusions import SLOW_RT
 from gazeprep.features.runs import trial_rows
 
 if TYPE_CHECKING:
@@ -69,15 +70,17 @@ class Results:
             )
         return None
 
-    def model_tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def model_tables(self, *, with_slow: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The included trials, with values on the 1-10 scale, and their dwells, as `maaddm_bridge` takes them.
 
         Trials without gaze cannot be modelled, nor those without a response unless there is a deadline.
-        Excluded participants stay in.
+        Excluded participants stay in. `with_slow` keeps the trials whose only flag is an RT above
+        `rt_limit_ms`, for a fit that censors them there.
         """
         if problem := self.missing_for_fit() or self.run["value_scale"]["problem"]:
             raise InputError(problem)
-        usable = ~self.trials["excluded"] & (self.trials["n_dwells"] > 0)
+        is_slow = self.trials["exclusion_reason"] == SLOW_RT
+        usable = (~self.trials["excluded"] | (is_slow & with_slow)) & (self.trials["n_dwells"] > 0)
         if self.run["settings"]["deadline_ms"] is None:
             usable &= self.trials["choice"].notna()
         scaled = {f"scaled_{cell}": f"value_{cell}" for cell in self._cells()}

@@ -26,7 +26,12 @@ def join_by_clock(recordings: Sequence[Recording], log: Log, settings: LogSettin
     offset_ms = _sync_time(recordings, settings) - log.keys["sync_ms"].dropna().iloc[0]
     # Rounded to microseconds, so that a fixation that starts with the trial is not moved by float error.
     onset_ms = (log.keys["onset_ms"].to_numpy(float) + offset_ms).round(3)
-    covering = np.array([(first <= onset_ms) & (onset_ms <= last) for first, last in map(_span, recordings)])
+    covering = np.array(
+        [
+            (first <= onset_ms) & (onset_ms <= last)
+            for first, last in (recording.span_ms for recording in recordings)
+        ]
+    )
     label = listing(recording.label for recording in recordings)
     if (covering.sum(axis=0) > 1).any():
         raise InputError(
@@ -63,12 +68,6 @@ def _sync_time(recordings: Sequence[Recording], settings: LogSettings) -> float:
         if times := [time_ms for time_ms, text in messages if search(text)]:
             return float(times[-1])
     raise no_such_message(recordings[0], f"no message matches '{settings.sync_message}'", "sync_message")
-
-
-def _span(recording: Recording) -> tuple[float, float]:
-    columns = (recording.samples["time_ms"], recording.fixations["start_ms"], recording.messages["time_ms"])
-    ends = pd.Series([end for column in columns for end in (column.min(), column.max())])
-    return ends.min(), ends.max()
 
 
 def _windows(log: Log, onset_ms: np.ndarray) -> pd.DataFrame:

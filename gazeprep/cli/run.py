@@ -34,6 +34,9 @@ def run(
     gaze_unit: options.GazeUnit = None,
     edf_reader: options.EdfReader = None,
     eye: Annotated[str | None, typer.Option(metavar="auto|left|right", help="The eye to analyse.")] = None,
+    trials: Annotated[
+        str | None, typer.Option(metavar="messages|blocks", help="blocks makes each recording block a trial.")
+    ] = None,
     trial_start: options.TrialStart = None,
     trial_onset: Annotated[
         str | None, typer.Option(metavar="REGEX", help="The message sent when the stimulus appears.")

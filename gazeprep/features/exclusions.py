@@ -11,10 +11,11 @@ from gazeprep.errors import InputError, nearest
 from gazeprep.settings.features import FeatureSettings
 
 SEPARATOR = "; "
+SLOW_RT = "slow RT"
 
 
 def flag_trials(trials: pd.DataFrame, settings: FeatureSettings, *, censoring: bool = False) -> pd.DataFrame:
-    """Add `excluded` and extend `exclusion_reason`, which holds what cutting and joining found.
+    """Add `excluded` and `rt_limit_ms`, and extend `exclusion_reason`, which holds what joining found.
 
     With `censoring`, a trial without a response stays in, for a model that knows the deadline.
     """
@@ -23,19 +24,21 @@ def flag_trials(trials: pd.DataFrame, settings: FeatureSettings, *, censoring: b
     if limits.max_edge_blank_ms is not None:
         longest = np.fmax(trials["latency_ms"], trials["end_blank_ms"])
         rules["long blank at an edge"] = longest > limits.max_edge_blank_ms
+    rt_limit_ms = np.nan
     if settings.exclude == "paper":
         sound = trials["exclusion_reason"] == ""
         responded = trials["choice"].notna()
         log_rt = np.log(trials["rt_ms"].where(sound & (trials["rt_ms"] > 0)))
         own = log_rt.groupby(trials["participant"])
+        rt_limit_ms = np.exp(own.transform("mean") + limits.max_log_rt_sd * own.transform("std")).round(6)
         has_choices = responded.groupby(trials["participant"]).transform("any")
         rules = {
             "no gaze": trials["n_dwells"] == 0,
             "no response": sound & has_choices & ~responded & (not censoring),
             "fast RT": trials["rt_ms"] < limits.min_rt_ms,
-            "slow RT": log_rt > own.transform("mean") + limits.max_log_rt_sd * own.transform("std"),
+            SLOW_RT: sound & (trials["rt_ms"] > rt_limit_ms),
         } | rules
-    return _with_reasons(trials, rules)
+    return _with_reasons(trials, rules).assign(rt_limit_ms=rt_limit_ms)
 
 
 def summarise_participants(

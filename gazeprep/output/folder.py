@@ -29,8 +29,8 @@ def save(results: Results, folder: Path, *, report: bool) -> None:
 
 
 def save_fit(results: Results, folder: Path, *, report: bool) -> None:
-    """Replace a folder's fit, with the record and the report that describe it."""
-    with updating(folder, replaces=[FIT, REPORT]) as stage:
+    """Replace a folder's fit, with the record and the report that describe it. Analyses of the old fit go."""
+    with updating(folder, replaces=[FIT, REPORT, "analysis"]) as stage:
         _write_fit_and_record(results, stage, report=report)
 
 

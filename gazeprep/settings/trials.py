@@ -63,6 +63,11 @@ class LogSettings(Section):
 
 
 class TrialSettings(Section):
+    trials: Literal["messages", "blocks"] = Field(
+        default="messages",
+        description="What makes a trial: the `messages` below, or each of the tracker's recording `blocks` "
+        "(the whole recording, where it has none).",
+    )
     trial_start: Pattern | None = Field(
         default=None,
         description="The message that starts a trial. A group named `trial` or `block` captures its key. By "

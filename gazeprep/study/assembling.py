@@ -21,7 +21,7 @@ from gazeprep.study.placing import claimed_twice, stack
 from gazeprep.study.tables import AREA_COLUMNS, ParticipantTables
 
 _KEYS = ["participant", "trial", "choice", "rt_ms"]
-_FLAGS = ["excluded", "exclusion_reason"]
+_FLAGS = ["excluded", "exclusion_reason", "rt_limit_ms"]
 _PROVENANCE = ["block", "trial_id", "file", "onset_ms", "window_ms"]
 _AVERAGED = (
     "gaze_",

@@ -77,7 +77,11 @@ def _gaze(source: Source, windows: pd.DataFrame, settings: GazeSettings, markers
             lost_ms=_lost_until(start_ms, events.blinks) - _lost_until(np.roll(end_ms, 1), events.blinks),
         ),
         quality={name: column.to_numpy() for name, column in assessment.trials.items() if name != "trial"},
-        warnings=[*recording.warnings, *events.warnings, *assessment.warnings, *gaze.warnings],
+        warnings=[
+            *recording.warnings,
+            *(f"{recording.label}: {text}" for text in (*events.warnings, *assessment.warnings)),
+            *gaze.warnings,
+        ],
     )
 
 

@@ -64,7 +64,9 @@ def _trials_of(source: Source) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame
         flag="", gaze_ms=np.bincount(row_of_fixation, fixations["duration_ms"], len(rows))
     )
     others = table[[]] if variables is None else variables.drop(columns=["trial", "block"], errors="ignore")
-    in_trial_order = fixations.assign(trial=row_of_fixation).take(np.argsort(row_of_fixation, kind="stable"))
+    in_trial_order = fixations.assign(trial=row_of_fixation, fixation=np.arange(len(fixations))).take(
+        np.argsort(row_of_fixation, kind="stable")
+    )
     return in_trial_order, table, others.reset_index(drop=True)
 
 

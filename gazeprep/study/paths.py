@@ -5,12 +5,13 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gazeprep.errors import InputError, listing
 from gazeprep.output import own_files
+from gazeprep.settings import Settings
 
 _PLACEHOLDER = re.compile(r"\{(participant|block)\}")
 _WILDCARDS = {"*": "[^/]*", "?": "[^/]"}
@@ -38,9 +39,10 @@ class Inputs:
     skipped: list[Path] = field(default_factory=list)
 
 
-def find_inputs(inputs: Sequence[Path], behavior: Path | None, file_pattern: str | None) -> Inputs:
+def find_inputs(settings: Settings) -> Inputs:
     """Expand folders and globs. A file named outright is always read; a folder gives its recordings."""
-    logs = _find_logs(behavior) if behavior else []
+    inputs, file_pattern = settings.inputs, settings.file_pattern
+    logs = _find_logs(settings.behavior, settings) if settings.behavior else []
     named = [
         path for path in inputs if not path.is_dir() and (path.exists() or not glob.has_magic(str(path)))
     ]
@@ -53,7 +55,7 @@ def find_inputs(inputs: Sequence[Path], behavior: Path | None, file_pattern: str
         file = _labelled(path, pattern)
         if path in named and file is None:
             raise InputError(f"{path} does not fit the `file_pattern` '{file_pattern}'. Mend the pattern.")
-        if file and (path in named or (path.resolve() not in log_paths and _holds_gaze(path))):
+        if file and (path in named or (path.resolve() not in log_paths and _holds_gaze(path, settings))):
             recordings.setdefault(path.resolve(), file)
         elif path.resolve() not in log_paths:
             skipped.append(path)
@@ -81,13 +83,13 @@ def is_eyelink(path: Path) -> bool:
     return _unzipped(path).suffix.lower() in _EYELINK_SUFFIXES
 
 
-def _holds_gaze(path: Path) -> bool:
+def _holds_gaze(path: Path, settings: Settings) -> bool:
     # A damaged EyeLink file must be reported, so its name is enough.
     if is_eyelink(path):
         return True
     from gazeprep.readers import is_recording
 
-    return is_recording(path)
+    return is_recording(path, settings)
 
 
 def _expand(path: Path) -> Iterator[Path]:
@@ -106,14 +108,14 @@ def _walk(folder: Path) -> Iterator[Path]:
         yield from (path for path in paths if path not in written)
 
 
-def _find_logs(behavior: Path) -> list[StudyFile]:
+def _find_logs(behavior: Path, settings: Settings) -> list[StudyFile]:
     if behavior.is_file():
         return [StudyFile(behavior)]
     pattern = None
     paths: Iterable[Path]
     if behavior.is_dir():
         tables = (path for path in _walk(behavior) if _unzipped(path).suffix.lower() in _LOG_SUFFIXES)
-        paths = [path for path in tables if not _holds_gaze(path)]
+        paths = [path for path in tables if not _holds_gaze(path, settings)]
     else:
         parts = behavior.absolute().parts
         first = next((i for i, part in enumerate(parts) if re.search(r"[*?]|\{\w+\}", part)), len(parts) - 1)

@@ -34,7 +34,7 @@ def find_sources(
     """Expand the inputs and hash them. Tables in memory join those that the settings name."""
     if not settings.inputs and not recording_tables:
         raise InputError("No recording was given. Name a file or folder, or set `inputs` in study.toml.")
-    found = find_inputs(settings.inputs, settings.behavior, settings.file_pattern)
+    found = find_inputs(settings)
     files_of = {file.path: [file.path, *_companions(file.path)] for file in found.recordings}
     companions = {path for own in files_of.values() for path in own}
     paths = [

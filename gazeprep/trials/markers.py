@@ -17,7 +17,7 @@ from gazeprep.settings.trials import TrialSettings
 BOOKKEEPING = {
     r"^TRIALID\b": r"^TRIAL_RESULT\b",
     r"^start_trial\b": r"^stop_trial\b",
-    r"(?i)^trial[_ ]start\b": r"(?i)^trial[_ ](?:end|stop)\b",
+    r"(?i)^trial[_ ]?start\b": r"(?i)^trial[_ ]?(?:end|stop)\b",
 }
 STIMULUS_START = r"^\w*StimulusStart\b"
 _USUAL_ENDS = {
@@ -88,7 +88,7 @@ def no_such_message(recording: Recording, cause: str, key: str) -> InputError:
     if not counts:
         return InputError(
             f"{recording.label}: {cause}. It holds no message from the experiment, so it cannot be cut into "
-            "trials. Make the experiment send messages; `gazeprep convert` writes this file's tables uncut."
+            "trials. Make the experiment send messages or, if each recording block is a trial, use --trials blocks."
         )
     shown = listing((f"'{pattern}' ({count})" for pattern, count in counts.most_common()), most=15)
     flag = f"--{key.replace('_', '-')}" if key.startswith("trial") else f"`{key}`"

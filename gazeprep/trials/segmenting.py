@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from gazeprep.trials.markers import BOOKKEEPING, STIMULUS_START, Markers, choose
 from gazeprep.trials.variables import trial_variables
 
 TIMES = ("start_ms", "onset_ms", "response_ms", "end_ms", "until_ms")
+_BLOCK_START, _BLOCK_END = "start of recording", "end of recording"
 _FIRST_NUMBER = re.compile(r"[\s:=#_]*(-?\d+)(?:\.0*)?(?:[\s,;]|$)")
 
 
@@ -53,6 +54,11 @@ def segment(recording: Recording, settings: TrialSettings) -> pd.DataFrame:
 
 def cut(recording: Recording, settings: TrialSettings) -> Segments:
     """Find the trials of a recording. Positions in the message list decide, since times can tie."""
+    if settings.trials == "blocks":
+        recording = _with_block_markers(recording)
+        settings = settings.model_copy(
+            update={"trial_start": f"^{_BLOCK_START}$", "trial_end": f"^{_BLOCK_END}$"}
+        )
     markers = choose_markers(recording, settings)
     texts: list[str] = recording.messages["text"].tolist()
     # One more entry, so that "no such message" (-1) reads as NaN.
@@ -111,6 +117,21 @@ def cut(recording: Recording, settings: TrialSettings) -> Segments:
     return Segments(table, variables, markers, marked, tuple(warnings))
 
 
+def _with_block_markers(recording: Recording) -> Recording:
+    edges = (
+        recording.blocks[["start_ms", "end_ms"]].to_numpy(float)
+        if len(recording.blocks)
+        else [recording.span_ms]
+    )
+    if np.isnan(edges).any():
+        raise InputError(
+            f"{recording.label} holds no gaze, so it has no trial. Check that the tracker recorded."
+        )
+    marks = pd.DataFrame({"time_ms": np.ravel(edges), "text": [_BLOCK_START, _BLOCK_END] * len(edges)})
+    messages = pd.concat([marks, recording.messages]).sort_values("time_ms", kind="stable", ignore_index=True)
+    return replace(recording, messages=messages)
+
+
 def _positions(pattern: str | None, texts: Sequence[str]) -> list[int]:
     if pattern is None:
         return []
@@ -157,8 +178,7 @@ def _recorded_until(recording: Recording, moments: NDArray[np.float64]) -> NDArr
     if len(recording.blocks):
         latest = np.searchsorted(recording.blocks["start_ms"].to_numpy(), moments) - 1
         return np.asarray(recording.blocks["end_ms"].to_numpy(float)[latest.clip(0)])
-    columns = (recording.samples["time_ms"], recording.fixations["end_ms"], recording.messages["time_ms"])
-    return np.full(len(moments), max(column.max() for column in columns if len(column)))
+    return np.full(len(moments), np.fmax(recording.span_ms[1], recording.messages["time_ms"].max()))
 
 
 def _keys(
