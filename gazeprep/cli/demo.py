@@ -7,6 +7,11 @@ import typer
 
 from gazeprep.cli.display import say, show_table
 
+_HOW_TO_READ = """
+The data come from the model that the exact method fits. The static method, the paper's, averages the drift
+over a trial and counts time off the cells into t_er, so it is expected to differ. Leaving out the slowest
+trials, as the paper does, raises d, sigma and t_er a little; `--exclude none` keeps them."""
+
 
 def demo(
     out: Annotated[
@@ -33,7 +38,4 @@ def demo(
     results = run_and_summarise([edf], layout=LAYOUT, behavior=log, out=out)
     if results.fit is not None:
         show_table(beside_truth(results.fit.parameters), "Estimates beside the values that were simulated")
-        say(
-            "\nThe data come from the model that the exact method fits. The static method, the paper's, averages "
-            "the drift\nover a trial and counts time off the cells into t_er, so it is expected to differ."
-        )
+        say(_HOW_TO_READ)

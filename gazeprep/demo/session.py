@@ -55,7 +55,7 @@ def simulate_session(participant: str = "demo", n_trials: int = 350, seed: int =
     recording = Recording(
         file=f"{participant}.edf",
         format="simulated",
-        **track(np.array(scanpath.fixations), np.array(blocks, float), rng),  # type: ignore[arg-type]
+        **track(np.array(scanpath.fixations), np.array(blocks, float), rng),
         messages=pd.DataFrame(messages, columns=["time_ms", "text"]).astype({"time_ms": float}),
         blocks=pd.DataFrame(blocks, columns=["start_ms", "end_ms"], dtype=float),
         screen=SCREEN,

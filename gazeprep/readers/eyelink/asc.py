@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
-from array import array
+from collections import defaultdict
 from typing import IO
 
 import numpy as np
@@ -38,13 +38,33 @@ def read_asc(stream: IO[bytes], file: str, *, eye: str = "auto") -> Recording:
     return to_recording(decoder.finish(rest), file, "EyeLink ASC", eye)
 
 
+class _GrowingColumn:
+    """Grows by itself, where joining pieces at the end would hold every sample twice. Gaps are NaN."""
+
+    def __init__(self) -> None:
+        self._values, self._filled = np.empty(1 << 17), 0
+
+    def put(self, start: int, new: Floats) -> None:
+        stop = start + new.size
+        if stop > self._values.size:
+            old, self._values = self._values, np.empty(max(stop, 3 * self._values.size))
+            self._values[: self._filled] = old[: self._filled]
+        if start > self._filled:
+            self._values[self._filled : start] = np.nan
+        self._values[start:stop], self._filled = new, stop
+
+    def up_to(self, size: int) -> Floats:
+        self.put(size, np.empty(0))
+        return self._values[:size]
+
+
 class _Decoder:
     def __init__(self, file: str) -> None:
         self._file = file
         self._parser = LineParser()
         self._blocks = BlockLines()
-        # array.array grows in place, where joining numpy pieces would hold every sample twice.
-        self._samples = {"time_ms": array("d")}
+        self._samples = defaultdict(_GrowingColumn, time_ms=_GrowingColumn())
+        self._n_samples = 0
         self._events = [np.empty((0, kinds.EVENT_WIDTH))]
         self._header = bytearray()
         self._message_times: list[float] = []
@@ -81,12 +101,10 @@ class _Decoder:
             )
         if self._unknown_lines:
             warnings.append(f"Lines of no known kind were left out: line {listing(self._unknown_lines)}.")
-        for column in self._samples.values():
-            _pad(column, len(self._samples["time_ms"]))
         contents = Contents(
             header=bytes(self._header),
             blocks=self._blocks.blocks,
-            samples={name: np.frombuffer(self._samples[name]) for name in self._column_order()},
+            samples={name: self._samples[name].up_to(self._n_samples) for name in self._column_order()},
             events=self._event_tables(),
             message_times=np.array(self._message_times),
             message_texts=self._message_texts,
@@ -103,9 +121,8 @@ class _Decoder:
 
     def _take(self, batch: Batch, text: bytes) -> None:
         # Messages may stand among the samples, but a line that changes their layout ends its batch.
-        samples_before = len(self._samples["time_ms"])
         if batch.samples.size:
-            self._append_samples(batch.samples, samples_before)
+            self._append_samples(batch.samples)
         if batch.events.size:
             self._events.append(batch.events.copy())
         for (kind, line, start, end), time_ms in zip(batch.lines, batch.message_times, strict=True):
@@ -117,19 +134,18 @@ class _Decoder:
                 self._take_line(kind, line, text[start:end])
         self._parser.n_eyes, self._parser.remote = len(self._blocks.sample_eyes), self._blocks.remote
 
-    def _append_samples(self, values: Floats, samples_before: int) -> None:
+    def _append_samples(self, values: Floats) -> None:
         names = ["time_ms", *(f"{name}_{eye}" for eye in self._blocks.sample_eyes for name in GAZE_COLUMNS)]
         columns = dict(zip(names, values, strict=False))
         if self._blocks.remote and not np.isnan(values[kinds.DISTANCE]).all():
             columns["distance_mm"] = values[kinds.DISTANCE]
         for name, new in columns.items():
-            column = self._samples.setdefault(name, array("d"))
-            _pad(column, samples_before)
-            column.frombytes(new.data.cast("B"))
+            self._samples[name].put(self._n_samples, new)
+        self._n_samples += values.shape[1]
 
     def _take_line(self, kind: int, line: int, text: bytes) -> None:
         try:
-            if self._blocks.take(text, len(self._samples["time_ms"])):
+            if self._blocks.take(text, self._n_samples):
                 return
         except ValueError as fault:
             if line != self._last_message_line + 1:
@@ -184,8 +200,3 @@ class _Decoder:
         fixations["pupil"][fixations["pupil"] <= 0] = np.nan
         saccades["amplitude_deg"][np.isnan(saccades["start_x"] + saccades["end_x"])] = np.nan
         return tables
-
-
-def _pad(column: array[float], length: int) -> None:
-    if len(column) < length:
-        column.extend(array("d", [np.nan]) * (length - len(column)))

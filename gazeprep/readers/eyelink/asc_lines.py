@@ -59,7 +59,7 @@ class LineParser:
         self.remote = False
         self.lines_read = 0
         self._last_time = -1.0
-        self._buffers = (
+        self._buffers: tuple[Floats, Floats, Floats, NDArray[np.int64], Floats] = (
             np.empty(_MOST_EVENT_NUMBERS),
             np.empty((DISTANCE + 1, _ROWS)),
             np.empty((_ROWS, EVENT_WIDTH)),

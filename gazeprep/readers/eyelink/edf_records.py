@@ -104,7 +104,7 @@ class Word:
 def scan(data: bytes, start: int, end: int) -> Records:
     """Walk the records in `data[start:end]` as far as they are whole and understood."""
     body = np.frombuffer(data, np.uint8)[:end]
-    rows = body.size // 500 + 2000
+    rows = min(body.size // 200 + 2000, MAX_EVENTS)
     while True:
         runs = np.empty((rows, RUN_EVENTS_BEFORE + 1), np.int64)
         events = np.empty((rows, _UNUSED_TAG + 1 + len(_COLUMN_OF)), np.int64)

@@ -124,11 +124,10 @@ def _eye_events(parts: Parts) -> Iterator[Pieces]:
     for kind, events in parts.events.items():
         eye = np.where(events["eye"], layout.RIGHT_EVENT, layout.LEFT_EVENT)
         start, end = events["start_ms"], events["end_ms"]
-        closing = {Tag.START: start, Tag.END: end, **_measures(kind, events, parts.px_per_deg)}
-        for rank, event, times, tags in zip(
-            Rank.of_event(kind), _EVENT_TYPES[kind], (start, end), ({Tag.START: start}, closing), strict=True
-        ):
-            yield rank, times, _events(eye | event, layout.PARSED_FROM_GAZE, times, {**tags})
+        (start_rank, end_rank), (start_type, end_type) = Rank.of_event(kind), _EVENT_TYPES[kind]
+        tags = {Tag.START: start, Tag.END: end, **_measures(kind, events, parts.px_per_deg)}
+        yield start_rank, start, _events(eye | start_type, layout.PARSED_FROM_GAZE, start, {Tag.START: start})
+        yield end_rank, end, _events(eye | end_type, layout.PARSED_FROM_GAZE, end, tags)
 
 
 def _measures(kind: str, events: Columns, px_per_deg: float) -> dict[Tag, ArrayLike]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gazeprep.readers.eyelink.contents import Floats
 
@@ -34,25 +35,25 @@ def message_table(times_ms: Floats, stored: list[bytes]) -> pd.DataFrame:
     A whole number before more text says how long ago the event happened: it leaves the text and is
     subtracted from the time.
     """
-    texts = [_text(message) for message in stored]
+    texts = [_decoded(message.strip(b"\0 \t\r\n")) for message in stored]
     offsets = np.zeros(len(texts))
     for row, text in enumerate(texts):
+        if "\n" in text:
+            texts[row] = text = "\n".join(filter(None, map(str.strip, text.split("\n"))))
         if text[:1] in _OFFSET_STARTS and (offset := OFFSET.match(text)):
             offsets[row], texts[row] = int(offset[1]), text[offset.end() :]
     times_ms = times_ms - offsets
     order = np.argsort(times_ms, kind="stable")
-    column = pd.array(np.array(texts, dtype=object)[order], dtype="str")
+    column = pd.array(pa.array(texts, pa.large_string()).take(order), dtype="str")
     return pd.DataFrame({"time_ms": times_ms[order], "text": column, "offset_ms": offsets[order]}, copy=False)
 
 
-def _text(stored: bytes) -> str:
-    stored = stored.strip(b"\0 \t\r\n")
+def _decoded(stored: bytes) -> str:
     try:
-        text = stored.decode("utf-8")
+        return stored.decode("utf-8")
     except UnicodeDecodeError:
         # The tracker stores whatever bytes each program sends, so one file can hold both encodings.
-        text = stored.decode("latin-1")
-    return "\n".join(filter(None, map(str.strip, text.split("\n")))) if "\n" in text else text
+        return stored.decode("latin-1")
 
 
 def starting_with(messages: pd.DataFrame, *prefixes: str) -> list[tuple[float, str]]:

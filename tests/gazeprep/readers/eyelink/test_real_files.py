@@ -230,3 +230,27 @@ def test_every_event_field_and_message_equals_the_librarys(stem):
     assert {recording.details["filter_level"]} == set(opened["rec_filter_type"])
     assert {recording.details["pupil_measure"] == "diameter"} == set(opened["rec_pupil_type"])
     assert {recording.details["tracking"] != "pupil only"} == set(opened["rec_recording_mode"])
+
+
+@pytest.mark.parametrize(
+    ("stem", "markers"),
+    [
+        ("vwp-four-pictures", {"trial_start": "VWP_onset", "trial_end": "!V TRIAL END"}),
+        ("builder-pictures", {}),
+    ],
+)
+def test_an_edf_and_its_export_give_the_same_features(stem, markers):
+    corners = [
+        (option, attribute, x, y)
+        for option, x in [("l", 0), ("r", 961)]
+        for attribute, y in [("t", 0), ("b", 541)]
+    ]
+    areas = [{"option": o, "attribute": a, "rectangle": [x, y, x + 959, y + 539]} for o, a, x, y in corners]
+    export, original = (
+        gazeprep.run(FOLDER / file, layout={"units": "pixels", "area": areas}, no_fit=True, **markers)
+        for file in (f"asc/{stem}.asc.gz", f"edf/{stem}.edf")
+    )
+    assert original.trials["n_dwells"].sum() > 20
+    for name in ("trials", "dwells", "fixations", "transitions"):
+        tables = (getattr(each, name).drop(columns="file", errors="ignore") for each in (export, original))
+        pd.testing.assert_frame_equal(*tables, check_exact=True)
