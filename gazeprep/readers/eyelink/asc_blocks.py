@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazeprep.readers.eyelink.contents import EVENT_COLUMNS, EYES, Block, Contents
+from gazeprep.readers.eyelink.contents import EYES, Block, Contents, select
 
 _KEYWORDS = (b"START", b"END", b"SAMPLES", b"EVENTS", b"PUPIL", b"PRESCALER", b"VPRESCALER")
 _POSITIONS = ("x", "y", "start_x", "start_y", "end_x", "end_y")
@@ -87,29 +87,30 @@ class BlockLines:
 
     def apply_units(self, contents: Contents) -> None:
         """Divide by the prescalers, and keep what is not in pixels from being taken for pixels."""
-        if all(units == _Units() for units in self._units):
-            return
+        if any(units.position_scale != 1 or units.velocity_scale != 1 for units in self._units):
+            self._apply_prescalers(contents)
+        fault = "units, not screen pixels, so areas cannot be applied to them"
+        remedy = "Export gaze positions, or give the EDF itself."
+        if others := {units.samples for units in self._units} - {"GAZE"}:
+            contents.samples_in_pixels = False
+            contents.warnings.append(f"The samples are in {min(others)} {fault}. {remedy}")
+        if others := {units.events for units in self._units} - {"GAZE"}:
+            for kind in ("fixations", "saccades"):
+                contents.events[kind] = select(contents.events[kind], np.empty(0, np.intp))
+            contents.warnings.append(
+                f"Fixations and saccades are in {min(others)} {fault}; they were left out. {remedy}"
+            )
+
+    def _apply_prescalers(self, contents: Contents) -> None:
         for units, rows in zip(self._units, contents.sample_ranges(), strict=True):
             for name, values in contents.samples.items():
                 if name.startswith(("x_", "y_")) and units.samples == "GAZE":
                     values[rows] /= units.position_scale
-        position_scale = np.array([u.position_scale if u.events == "GAZE" else np.nan for u in self._units])
-        velocity_scale = np.array([u.velocity_scale if u.events == "GAZE" else np.nan for u in self._units])
-        for kind, events in contents.events.items():
-            block = contents.block_at(events["end_ms"])
-            for name in EVENT_COLUMNS[kind]:
-                if name in _POSITIONS or name == "peak_velocity_deg_s":
-                    events[name] /= (position_scale if name in _POSITIONS else velocity_scale)[block]
-                elif name in ("pupil", "amplitude_deg"):
-                    events[name][np.isnan(position_scale[block])] = np.nan
-        remedy = "so areas cannot be applied to them. Export gaze positions, or give the EDF itself."
-        if others := {units.samples for units in self._units} - {"GAZE"}:
-            contents.samples_in_pixels = False
-            contents.warnings.append(f"The samples are in {min(others)} units, not screen pixels, {remedy}")
-        if others := {units.events for units in self._units} - {"GAZE"}:
-            contents.warnings.append(
-                f"The events are in {min(others)} units, not screen pixels. Their positions were left out, {remedy}"
-            )
+        scales = dict.fromkeys(_POSITIONS, np.array([units.position_scale for units in self._units]))
+        scales["peak_velocity_deg_s"] = np.array([units.velocity_scale for units in self._units])
+        for events in contents.events.values():
+            for name in scales.keys() & events.keys():
+                events[name] /= scales[name][contents.block_at(events["end_ms"])]
 
 
 def _number(words: list[str], place: int, keyword: str, least: float = 0) -> float:

@@ -88,16 +88,14 @@ def test_head_referenced_samples_are_not_taken_for_pixels():
     assert "HREF units, not screen pixels, so areas cannot be applied" in recording.warnings[0]
 
 
-def test_head_referenced_events_keep_their_times_and_lose_their_positions():
+def test_head_referenced_events_are_left_out():
     lines = [
         "EFIX L 1000 1098 100 -3606 -1638 10.0 20.0 900",
         "ESACC L 1100 1118 20 -36 -16 5 6 1 2 3 4 2.5 300",
     ]
     recording = from_asc(asc_block(1000, lines, end_ms=1119, units=("GAZE", "HREF")))
-    assert recording.fixations[["x", "y", "pupil"]].isna().all(axis=None)
-    assert recording.saccades.loc[:, "start_x":"peak_velocity_deg_s"].isna().all(axis=None)
-    assert recording.saccades["duration_ms"].tolist() == [20]
-    assert "events are in HREF units" in recording.warnings[0]
+    assert recording.fixations.empty and recording.saccades.empty
+    assert "Fixations and saccades are in HREF units" in recording.warnings[0]
 
 
 def test_a_prescaler_divides_positions():
