@@ -9,7 +9,7 @@ participant, recording, trial, stimulus
 sensor, sample_mark, mouse_mark
     What tells samples from other rows: the row's source, or a cell that only samples or mouse rows fill.
 x, y, pupil, and with _left or _right also valid, pupil_valid
-    Gaze on the screen. `pair` and `origin` hold several numbers in one cell.
+    Gaze on the screen. `pair`, `origin` and `point` hold several numbers in one cell.
 eye_x, eye_y, eye_z, mm_x, mm_y
     Each eye's position, and its gaze point, in millimetres.
 media, fixation_media, media_corner, media_size, each with _x or _y
@@ -31,11 +31,18 @@ from gazeprep.readers.units import TIME_UNITS, UNIT_SUFFIX
 _PX = "(?:dacs|rcs)?(?:px)?"
 _MM = "(?:dacs|rcs)mm"
 
+
+def _without(pattern: str) -> str:
+    """A part of a signature that fits if no column matches."""
+    return rf"\A(?![\s\S]*^(?:{pattern})$).*"
+
+
 PRO_LAB = Dialect(
     name="Tobii Pro Lab",
     signature=(
         "(?:recording|computer)timestamp(?:ms|us)?|eyemovementtype(?:index)?|presented(?:stimulus|media)name"
-        "|aoihit.+|gazepoint.*(?:dacs|rcs|mcsnorm).*|eyetrackertimestamp(?:us)?|eventvalue",
+        "|aoihit.+|gazepoint.*(?:dacs|rcs|mcsnorm).*|eyetrackertimestamp(?:us)?|eventvalue|sensor",
+        "(?:recording|computer)timestamp(?:ms|us)?|eyemovementtype.*|gazepoint.*",
     ),
     columns={
         "time": "recordingtimestamp(?:ms|us)? computertimestamp(?:ms|us)?",
@@ -79,7 +86,8 @@ PRO_LAB = Dialect(
 STUDIO_3 = Dialect(
     name="Tobii Studio 3",
     signature=(
-        ".*adcs(?:px|mm)|fixationpointxmcspx|gazepointindex|studioevent|aoi.*hit|gazeeventtype",
+        ".*adcs(?:px|mm)|.*pointxmcspx|gazepointindex|studioevent|aoi.*hit|gazeeventtype",
+        _without("eyemovementtype.*|sensor|presentedmedianame|.*dacspx"),
         "recordingtimestamp|gazeeventduration|.*(?:adcs|mcs)px",
     ),
     columns={
@@ -182,6 +190,7 @@ TITTA = Dialect(
         "eye_z_{eye}": "{eye}gazeorigininusercoordinate(?:system|s)z",
         "origin_{eye}": "{eye}gazeorigininusercoordinate(?:system|s)",
         "mm_x_{eye}": "{eye}gazepointinusercoordinate(?:system|s)x",
+        "point_left": "leftgazepointinusercoordinate(?:system|s)",
     },
     time_units=TIME_UNITS,
     gaze_units=("fraction", "fraction"),
@@ -357,7 +366,7 @@ NOT_RECORDINGS = {
         "is a Tobii Pro Lab metrics export: totals per area or interval, with no samples. "
         "Use a Data Export (Analyze > Data Export) instead."
     ),
-    ("systemtimestamp", "msg", r"\A(?![\s\S]*gazepoint).*"): (
+    ("systemtimestamp", "msg", _without(".*gazepoint.*")): (
         "is a Titta message table, with no samples. Name the gaze file that it belongs to (the same name "
         "without _msg); the messages are read along with it."
     ),

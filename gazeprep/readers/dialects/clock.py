@@ -111,7 +111,7 @@ def by_clock(export: Export) -> list[Export]:
         if (trials[back] != trials[back + 1]).all():
             return [_end_to_end(export, rows[back + 1], times[back] - times[back + 1])]
     drop = times[back] - times[back + 1]
-    back = back[(drop > _RESET_MS) | ((times[back + 1] <= times[0] + step) & (drop > 2 * step))]
+    back = back[(drop > _RESET_MS) | ((times[back + 1] <= times[0] + step) & (drop > 1.5 * step))]
     # The new recording's first events come before its first sample.
     starts = [rows[at] + int(np.argmax(time[rows[at] : rows[at + 1] + 1] < times[at])) for at in back]
     return [export.take(part) for part in np.split(np.arange(export.n_rows), starts)]

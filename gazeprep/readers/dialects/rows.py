@@ -201,6 +201,8 @@ def _columns(positions: dict[str, int]) -> Iterator[tuple[str, Column]]:
             yield f"y_{eye}", Column(position, "number", 1)
         elif kind == "origin":
             yield f"eye_z_{eye}", Column(position, "number", 2)
+        elif kind == "point":
+            yield f"mm_x_{eye}", Column(position, "number", 0)
         elif _LABELS.fullmatch(role):
             yield role, Column(position, "label")
         else:

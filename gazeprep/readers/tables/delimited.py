@@ -64,7 +64,7 @@ class TextGrid:
     def read(self, wanted: Mapping[str, Column], *, notes: bool = False) -> Table:
         """Read the wanted columns. With `notes`, lines of another width are set aside, not rows."""
         plain = all(column.kind != "text" and column.part is None for column in wanted.values())
-        scan = plain and not notes and self._text.size >= SCAN_FROM_BYTES
+        scan = plain and self._text.size >= SCAN_FROM_BYTES
         size = _SCAN_BLOCK_BYTES if scan else BLOCK_BYTES
         warnings: list[str] = []
         stack, line = None, self._first_line + 1
@@ -114,11 +114,15 @@ class TextGrid:
         self, wanted: Mapping[str, Column], notes: bool, scan: bool, block: bytearray
     ) -> Parsed | None:
         """A block's table and number of lines; None where the quick ways fail or could be wrong."""
+        if notes and self._first_line:  # each session in such a log repeats the header
+            block = block.replace(self._text.lines[self._first_line - 1].encode(), b"")
         quoted = self._quoted and b'"' in block
         if scan and not quoted:
             from gazeprep.readers.tables import scanner
 
-            if parsed := scanner.scan(block, wanted, self._separator, self.decimal or ".", self._width):
+            if parsed := scanner.scan(
+                block, wanted, self._separator, self.decimal or ".", self._width, notes
+            ):
                 return parsed
         if quoted and (self._separator + ' "').encode() in block:
             return None
@@ -133,8 +137,6 @@ class TextGrid:
             odd_rows.append(row)
             return "skip"
 
-        if notes and self._first_line:  # each block of such a log may repeat the header
-            block = block.replace(self._text.lines[self._first_line - 1].encode(), b"")
         try:
             parsed = self._arrow_table(wanted, block, quoted, set_aside if notes else None)
         except (pa.ArrowInvalid, pa.ArrowKeyError):

@@ -21,21 +21,28 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from gazeprep.readers.tables.grid import Column, Floats, LabelRuns, Table
+from gazeprep.readers.tables.grid import Column, Floats, LabelRuns, Note, Table
 
 Bytes = NDArray[np.uint8]
 Integers = NDArray[np.int64]
 _LANES = 64
 _LF, _CR, _MINUS, _PLUS, _ZERO = b"\n\r-+0"
-_LOWER_CASE, _E, _N, _A, _SLASH = b" ena/"
+_LOWER_CASE, _E, _N, _A, _SLASH, _HASH = b" ena/#"
 _POWERS = 10.0 ** np.arange(23)
 _MOST_DIGITS = 18
 _NO_NUMBER = np.inf
+# Lines of another width are recorded like the changes of one more label column.
+_NOTES = -1
 _thread = threading.local()
 
 
 def scan(
-    block: bytes | bytearray, wanted: Mapping[str, Column], separator: str, decimal: str, width: int
+    block: bytes | bytearray,
+    wanted: Mapping[str, Column],
+    separator: str,
+    decimal: str,
+    width: int,
+    notes: bool = False,
 ) -> tuple[Table, int] | None:
     """A block's table, with lines counted from 0, and its number of lines. None if the block is irregular."""
     if any(column.position >= width for column in wanted.values()):
@@ -45,11 +52,12 @@ def scan(
     most_rows = len(block) // width + 2
     lines = _scratch("lines", np.int64, most_rows)
     values = _scratch("values", np.float64, len(numbers), most_rows)
-    changes = _scratch("changes", np.int32, most_rows * len(labels), 4)
+    changes = _scratch("changes", np.int32, most_rows * (len(labels) + 1), 4)
     n_rows, n_lines, n_changes = _scan(
         np.frombuffer(memoryview(block).toreadonly(), np.uint8),
         ord(separator),
         ord(decimal),
+        notes,
         np.array(list(numbers.values()), np.int64),
         np.array(labels, np.int64),
         np.empty(width + 2 * _LANES, np.int64),
@@ -58,11 +66,14 @@ def scan(
         values,
         changes,
     )
-    runs = _label_runs(block, changes[:n_changes], labels) if n_rows > 0 else None
+    runs = _label_runs(block, changes[:n_changes], [*labels, _NOTES]) if n_rows > 0 else None
     if runs is None:
         return None
     table = Table(lines[:n_rows].copy(), dict(zip(numbers, values[:, :n_rows].copy(), strict=True)))
     table.labels = {name: runs[column.position] for name, column in wanted.items() if name not in numbers}
+    if _NOTES in runs:
+        rows, texts = runs[_NOTES].starts.tolist(), runs[_NOTES].cells.to_pylist()
+        table.notes = [Note(row, line.split(separator)) for row, line in zip(rows, texts, strict=True)]
     return table, n_lines
 
 
@@ -78,7 +89,7 @@ def _label_runs(
     block: bytes | bytearray, changes: NDArray[np.int32], positions: list[int]
 ) -> dict[int, LabelRuns] | None:
     """Each label column from its changes: rows of label, row, first byte and end. None if not UTF-8."""
-    if not positions:
+    if not len(changes):
         return {}
     # Seen as one array of strings, the block has the changed cells at every other place.
     buffers = [None, pa.py_buffer(changes[:, 2:].flatten()), pa.py_buffer(block)]
@@ -198,6 +209,8 @@ def _rare_number(data: Bytes, at: int, digits_end: int, end: int, decimal: int) 
         last, middle = data[end - 1] | _LOWER_CASE, data[at + 1] | _LOWER_CASE
         missing = (middle == _A and last == _N) or (last == _A and (end - at == 2 or middle == _SLASH))
         return np.nan if missing else _NO_NUMBER
+    if digits_end < end and data[digits_end] == _HASH:  # 1.#INF and its kin
+        return np.nan
     whole, power, digits, after_point = 0, 0, 0, 0
     for place in range(at + (data[at] == _MINUS), digits_end):
         if data[place] == decimal:
@@ -227,6 +240,7 @@ def _scan(
     data: Bytes,
     separator: int,
     decimal: int,
+    notes: bool,
     number_columns: Integers,
     label_columns: Integers,
     edges: Integers,
@@ -243,9 +257,15 @@ def _scan(
         end = line_end
         while end > start and data[end - 1] == _CR:
             end -= 1
-        if end > start:
-            if cells != width:
+        if changed + len(label_columns) >= len(changes) or cells >= len(edges):
+            return -1, 0, 0
+        if end > start and cells != width:
+            if not notes:
                 return -1, 0, 0
+            changes[changed, 0], changes[changed, 1] = len(label_columns), rows
+            changes[changed, 2], changes[changed, 3] = start, end
+            changed += 1
+        elif end > start:
             edges[0], edges[width] = start - 1, end
             for slot in range(len(number_columns)):
                 column = number_columns[slot]

@@ -117,8 +117,8 @@ def _find_header(text: Text, expected: set[str]) -> _Header:
     filled = [
         (header, sum(map(bool, header.names))) for header in candidates if header.separator == separator
     ]
-    usual = np.median([count for _, count in filled])
-    return next(header for header, count in filled if count >= min(usual, 0.75 * usual + 1))
+    fullest = max(count for _, count in filled)
+    return next(header for header, count in filled if count >= 0.7 * fullest)
 
 
 def sheet_of(grid: Grid) -> pd.DataFrame:

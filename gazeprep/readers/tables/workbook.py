@@ -60,7 +60,7 @@ def _check_extent(file: InputFile, sheet_head: bytes) -> None:
 
 
 def _as_text(book: CalamineWorkbook, name: str) -> bytes:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     text = io.StringIO()
     if sheet.height:
         rows = ([cell if cell == "" else _cell_text(cell) for cell in row] for row in sheet.iter_rows())
