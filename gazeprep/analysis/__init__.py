@@ -8,7 +8,8 @@ from gazeprep.lazy import lazy_exports
 if TYPE_CHECKING:
     from gazeprep.analysis.matching import Matching, match_participants
     from gazeprep.analysis.regression import Regression, regress
-    from gazeprep.analysis.study import Analysis, analyze
+    from gazeprep.analysis.study import analyze
+    from gazeprep.analysis.writing import Analysis
 
 
 class Unavailable(InputError):
@@ -19,7 +20,8 @@ __all__ = ["Analysis", "Matching", "Regression", "Unavailable", "analyze", "matc
 __getattr__ = lazy_exports(
     __name__,
     {
-        **dict.fromkeys(("Analysis", "analyze"), "study"),
+        "Analysis": "writing",
+        "analyze": "study",
         **dict.fromkeys(("Matching", "match_participants"), "matching"),
         **dict.fromkeys(("Regression", "regress"), "regression"),
     },

@@ -9,6 +9,8 @@ from typing import Literal
 import pandas as pd
 from numpy.typing import ArrayLike
 
+Mark = Literal["points", "dots", "line", "dashes", "bars", "box"]
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -17,7 +19,7 @@ class Layer:
     A `box` summarises its `y` at one `x`. `colour` is a position in the palette; None is grey.
     """
 
-    kind: Literal["points", "dots", "line", "dashes", "bars", "box"]
+    kind: Mark
     x: ArrayLike
     y: ArrayLike
     low: ArrayLike | None = None
@@ -49,7 +51,7 @@ class Chart:
 
 @dataclass(frozen=True)
 class Finding:
-    """What one analysis gives: its table, tables named by a suffix, a chart, and what a reader should know."""
+    """What one analysis gives: a table, a chart, further tables by suffix, and what a reader should know."""
 
     table: pd.DataFrame
     chart: Chart | None = None
@@ -58,7 +60,7 @@ class Finding:
 
 
 def with_errors(
-    kind: Literal["points", "line", "bars"],
+    kind: Mark,
     x: ArrayLike,
     rows: pd.DataFrame,
     label: str = "",

@@ -1,4 +1,4 @@
-"""The gaze analyses of Pleskac et al.: variability, relative dwell time, the cascade, and their regressions."""
+"""The gaze analyses of Pleskac et al.: variability, relative dwell time, the cascade, and regressions."""
 
 from __future__ import annotations
 

@@ -104,6 +104,8 @@ class Design:
         rows = pd.DataFrame(self.columns).dropna()
         groups = names_in(" ".join(re.findall(r"\|([^|)]*)\)", self.formula)))
         for name in rows:
+            if name not in groups:
+                self._refuse_stray_text(name, rows[name])
             if name in groups or not is_numeric_dtype(rows[name]):
                 rows[name] = self._coded(name, rows[name], reference.get(self.sources[name]))
             else:
@@ -111,6 +113,19 @@ class Design:
         if unused := set(reference) - {self.sources[name] for name in self.levels}:
             raise InputError(f"A reference level is given for {listing(unused)}: no factor of the formula.")
         return rows
+
+    def _refuse_stray_text(self, name: str, column: pd.Series) -> None:
+        """One mistyped cell must not turn a slope into a factor."""
+        if is_numeric_dtype(column) or column.dtype == "category":
+            return
+        cells = pd.Series(column.unique())
+        text = cells[pd.to_numeric(cells, errors="coerce").isna()]
+        if 0 < len(text) < len(cells) / 2:
+            label = self.labels[name]
+            raise InputError(
+                f"{label} holds numbers, but also {listing(map(repr, text), 3)}. Mend that, or write "
+                f"factor({quoted(label)}) to treat each value as a level."
+            )
 
     def _coded(self, name: str, column: pd.Series, reference: str | None) -> pd.Categorical:
         factor = column.astype("category").cat.remove_unused_categories().cat

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -11,13 +10,13 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from gazeprep.analysis.fitted import posterior_means
+from gazeprep.analysis.fitted import choose_method, estimates
 from gazeprep.analysis.measures import Floats, floats
-from gazeprep.analysis.sources import analysed_trials, open_results
+from gazeprep.analysis.sources import analysed_trials, open_trials
 from gazeprep.errors import InputError, listing, nearest
 
 if TYPE_CHECKING:
-    from gazeprep.results import Results
+    from gazeprep.analysis.sources import Source
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Matching:
 
 
 def match_participants(
-    source: Results | pd.DataFrame | str | os.PathLike[str],
+    source: Source,
     *,
     group: str,
     on: str | Sequence[str],
@@ -48,11 +47,12 @@ def match_participants(
     measures = list(dict.fromkeys([on] if isinstance(on, str) else on))
     if not measures or not max_distance > 0:
         raise InputError("Matching needs at least one measure, and a greatest distance above 0.")
-    if not isinstance(source, pd.DataFrame):
-        source = open_results(source)
+    source = open_trials(source)
     trials = analysed_trials(source)
     groups = _groups(trials, group)
-    fitted = pd.DataFrame() if isinstance(source, pd.DataFrame) else posterior_means(source)
+    fitted = pd.DataFrame()
+    if not isinstance(source, pd.DataFrame) and source.fit:
+        fitted = estimates(source.fit, choose_method(source, None), by_condition=True)
     people = pd.DataFrame({name: _measure(name, trials, fitted) for name in measures}, index=groups.index)
     complete = people.dropna()
     spread = complete.std()

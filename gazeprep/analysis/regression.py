@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,11 +14,11 @@ import pandas as pd
 
 from gazeprep.analysis import Unavailable
 from gazeprep.analysis.formula import Design, names_in, operators
-from gazeprep.analysis.sources import analysed_trials
+from gazeprep.analysis.sources import analysed_trials, open_trials
 from gazeprep.errors import InputError, listing
 
 if TYPE_CHECKING:
-    from gazeprep.results import Results
+    from gazeprep.analysis.sources import Source
 
 MAX_COEFFICIENTS = 300
 
@@ -42,7 +41,7 @@ class Regression:
 
 
 def regress(
-    source: Results | pd.DataFrame | str | os.PathLike[str],
+    source: Source,
     formula: str,
     *,
     reference: Mapping[str, str] | None = None,
@@ -54,7 +53,7 @@ def regress(
 
     >>> regress("gazeprep-out", "log(rt_ms) ~ abs(value_advantage)").coefficients  # doctest: +SKIP
     """
-    trials = analysed_trials(source)
+    trials = analysed_trials(open_trials(source))
     if "|" not in operators(formula) and "participant" in trials and trials["participant"].nunique() > 1:
         formula = f"{formula} + (1 | participant)"
     design = Design.parse(formula, trials)
@@ -65,10 +64,19 @@ def regress(
     notes = [design.in_users_words(_note(warning)) for warning in fit.warnings]
     if not fit.converged:
         raise Unavailable(f"The model {formula!r} did not converge. {' '.join(notes)}")
+    if "participant" not in trials and not fit.re_groups:
+        notes.insert(0, "The table has no column `participant`, so every row counts as independent.")
     if dropped := len(trials) - len(rows):
         notes.insert(0, f"{dropped} of {len(trials)} trials lack a value and are left out.")
-    coefficients, random = _coefficients(fit, design), _random_effects(fit, design)
-    return Regression(formula, family, coefficients, random, len(rows), float(fit.loglik), notes)
+    return Regression(
+        formula,
+        family,
+        _coefficients(fit, design),
+        _random_effects(fit, design),
+        len(rows),
+        float(fit.loglik),
+        notes,
+    )
 
 
 def _check_variables(design: Design, rows: pd.DataFrame) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,11 +14,14 @@ import pandas as pd
 from gazeprep.analysis import Unavailable
 from gazeprep.analysis.decisions import Decisions, advantage, of_option
 from gazeprep.analysis.measures import Floats, floats
-from gazeprep.errors import listing
+from gazeprep.behavior.columns import HEADER_WORDS, find_roles
+from gazeprep.errors import InputError, listing
 from gazeprep.features.runs import Flags
 
 if TYPE_CHECKING:
     from gazeprep.results import Results
+
+    Source = Results | pd.DataFrame | str | os.PathLike[str]
 
 
 def open_results(source: Results | str | os.PathLike[str]) -> Results:
@@ -26,12 +30,39 @@ def open_results(source: Results | str | os.PathLike[str]) -> Results:
     return load(source) if isinstance(source, str | os.PathLike) else source
 
 
-def analysed_trials(source: Results | pd.DataFrame | str | os.PathLike[str]) -> pd.DataFrame:
+def open_trials(source: Source) -> Results | pd.DataFrame:
+    """A run, or a plain table with a row per trial."""
+    if isinstance(source, pd.DataFrame):
+        return source
+    if isinstance(source, str | os.PathLike) and not Path(source).is_dir():
+        return _read_table(Path(source))
+    return open_results(source)
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    from gazeprep.readers import read_sheet, to_labels, to_numbers
+
+    sheet = read_sheet(path, expect=HEADER_WORDS)
+    # Unnoticed, a participant column would leave the trials looking independent.
+    participant = find_roles(sheet.columns, {}).get("participant")
+    columns = {}
+    for name, column in sheet.items():
+        try:
+            columns[name] = to_numbers(column)
+        except InputError:
+            columns[name] = to_labels(column).array
+    if participant:
+        columns["participant"] = to_labels(sheet[participant]).array
+    return pd.DataFrame(columns)
+
+
+def analysed_trials(source: Results | pd.DataFrame) -> pd.DataFrame:
     """A run's included trials with the derived columns. Of a plain table, the rows not marked `excluded`."""
     if not isinstance(source, pd.DataFrame):
-        return Sample(open_results(source)).table
-    kept = source[~source["excluded"].isin([True])] if "excluded" in source else source
-    return kept.reset_index(drop=True)
+        return Sample(source).table
+    if "excluded" in source:
+        source = source[~source["excluded"].astype(str).str.lower().isin(["true", "1", "1.0"])]
+    return source.reset_index(drop=True)
 
 
 @dataclass(frozen=True)

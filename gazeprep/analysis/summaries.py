@@ -9,7 +9,7 @@ from gazeprep.features.runs import Ints
 
 
 def bin_edges(x: Floats, n_bins: int) -> Floats:
-    """Inner edges of about equally full bins. They lie between the values, so that equal ones stay together."""
+    """Inner edges of about equally full bins. They lie between values, so equal ones stay together."""
     distinct, counts = np.unique(x[np.isfinite(x)], return_counts=True)
     between = (distinct[1:] + distinct[:-1]) / 2
     if len(distinct) <= n_bins:

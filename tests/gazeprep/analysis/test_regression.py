@@ -111,5 +111,5 @@ def test_bad_formulas_name_the_cause(trials, formula, message):
 
 
 def test_an_unknown_reference_level_lists_the_levels(trials):
-    with pytest.raises(InputError, match="no level 'up'. It has centre, left, right"):
+    with pytest.raises(InputError, match=r"no level 'up'\. It has centre, left, right"):
         regress(trials, "left ~ cue", reference={"cue": "up"})

@@ -1,0 +1,122 @@
+"""Table 2 and Figures 3-4 of Yang & Krajbich: the estimates, and which variant of the model fits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from gazeprep.analysis import Unavailable
+from gazeprep.analysis.charts import Chart, Finding, Layer, Mark, Panel, with_errors
+from gazeprep.analysis.fitted import estimates
+from gazeprep.analysis.summaries import mean_interval
+
+if TYPE_CHECKING:
+    from gazeprep.fitting import StudyFit
+    from maaddm_bridge import Comparison
+
+FULL_MODEL = "gamma=free"
+_NO_OMEGA = ",no_omega"
+_RULES = ("gamma=product", "gamma=theta", "gamma=phi")
+
+
+def full_model_fit(fit: StudyFit, comparison: Comparison) -> StudyFit | None:
+    """The comparison's fit with gamma free, which is the one that the paper tabulates."""
+    rows = comparison.parameters[comparison.parameters["variant"] == FULL_MODEL]
+    return replace(fit, parameters=rows.drop(columns="variant").assign(excluded=False)) if len(rows) else None
+
+
+def table2(fits: Mapping[str, StudyFit]) -> Finding:
+    """`fits` are by variant."""
+    table = pd.concat({name: fit.group_means() for name, fit in fits.items()}, names=["variant"])
+    table = (
+        table.reset_index(level=0).reset_index(drop=True).rename(columns={"low": "ci_low", "high": "ci_high"})
+    )
+    return Finding(table)
+
+
+def model_comparison(comparison: Comparison) -> Finding:
+    """Each contrast is a variant's summed WAIC minus its baseline's, so above zero the variant is worse."""
+    waic = comparison.participants.pivot(index="participant", columns="variant", values="waic")
+    rows = [
+        (
+            question,
+            variant,
+            baseline,
+            excess.sum(),
+            excess.std() * np.sqrt(len(excess)),
+            (excess < 0).sum(),
+            len(excess),
+        )
+        for question, variant, baseline in _contrasts(waic.sum())
+        for excess in [waic[variant] - waic[baseline]]
+    ]
+    table = pd.DataFrame(rows, columns=["question", "variant", "baseline", "y", "se", "n_better", "n"])
+    panels = [
+        Panel(
+            [with_errors("bars", range(len(own)), own, colour=colour)],
+            y_label="WAIC difference (above 0: worse)",
+            title=f"{question}\nagainst {_spoken(own['baseline'].iloc[0])}",
+            categories=[_spoken(name) for name in own["variant"]],
+            level=0.0,
+        )
+        for colour, (question, own) in enumerate(table.groupby("question", sort=False))
+    ]
+    details = {"variants": comparison.summary, "participants": comparison.participants}
+    title = f"Model comparison ({comparison.summary['method'].iloc[0]} fits)"
+    return Finding(
+        table.rename(columns={"y": "delta_waic"}), Chart(title, panels), details, comparison.warnings
+    )
+
+
+def _contrasts(waic: pd.Series) -> Iterator[tuple[str, str, str]]:
+    if FULL_MODEL not in waic:
+        yield from (("Variants", name, waic.idxmin()) for name in waic.sort_values().index[1:])
+        return
+    family = ""
+    if FULL_MODEL + _NO_OMEGA in waic:
+        yield "Attribute weights", FULL_MODEL + _NO_OMEGA, FULL_MODEL
+        # As in the paper, the discounts are compared without omega where the data do not need it.
+        family = _NO_OMEGA if waic[FULL_MODEL + _NO_OMEGA] < waic[FULL_MODEL] else ""
+    yield from (("The diagonal discount", rule + family, FULL_MODEL + family) for rule in _RULES)
+    best = waic[[name + family for name in (FULL_MODEL, *_RULES)]].idxmin()
+    yield from (("No discount", f"{name}=1{family}", best) for name in ("theta", "phi"))
+
+
+def _spoken(variant: str) -> str:
+    return variant.replace(_NO_OMEGA, ", no omega").replace("=free", " free").replace("=", " = ")
+
+
+def within_participant(fits: Mapping[str, StudyFit], participants: list[str]) -> Finding:
+    """theta - phi, and theta - gamma where gamma was estimated. `fits` are by variant."""
+    rows, panels, people = [], [], []
+    for variant, fit in fits.items():
+        for method in fit.methods:
+            means = estimates(fit, method).reindex(participants).dropna(how="all")
+            others = ["phi", "gamma"] if variant == FULL_MODEL else ["phi"]
+            if means.empty or not {"theta", *others} <= set(means):
+                continue
+            differences = means[others].rsub(means["theta"], axis=0).add_prefix("theta - ")
+            keys = {"variant": variant, "method": method}
+            people.append(differences.reset_index().assign(**keys))
+            rows += [keys | {"difference": name} | _spread(column) for name, column in differences.items()]
+            mark: Mark = "box" if len(means) > 1 else "points"
+            layers = [Layer(mark, [i], differences[name], colour=i) for i, name in enumerate(differences)]
+            title = f"{method} fit, {_spoken(variant)}"
+            panels.append(Panel(layers, "", "Difference", title, list(differences), level=0.0))
+    if not rows:
+        raise Unavailable("The fit has no theta and phi of an included participant.")
+    chart = Chart("Discounts within participant", panels, share_y=True)
+    return Finding(pd.DataFrame(rows), chart, {"participants": pd.concat(people, ignore_index=True)})
+
+
+def _spread(differences: pd.Series) -> dict[str, float]:
+    quartiles = dict(zip(("q1", "median", "q3"), differences.quantile([0.25, 0.5, 0.75]), strict=True))
+    return (
+        mean_interval(differences.to_numpy(), null=0.0)
+        | quartiles
+        | {"share_below_0": (differences < 0).mean()}
+    )
