@@ -15,6 +15,7 @@ from gazeprep.cells import own_areas, preset_matching
 from gazeprep.cells.mismatch import Gaze, check_nominal_cells
 from gazeprep.cells.placement import Placement
 from gazeprep.cells.sent_areas import SentAreas, sent_areas
+from gazeprep.cells.vendor_hits import hits_in_trials
 from gazeprep.errors import InputError
 from gazeprep.recording import Recording
 from gazeprep.settings.areas import AreaSettings
@@ -30,15 +31,13 @@ def place_layout(
 ) -> Placement:
     """Find where the layout's areas lay in this recording."""
     layout = chosen_layout(settings)
-    has_positions = "x" in fixations and (fixations.empty or bool(fixations["x"].notna().any()))
-    has_labels = "area" in fixations and bool(fixations["area"].notna().any())
-    if has_labels and not (has_positions and layout and layout.shapes):
+    has_positions = _has(fixations, "x") or ("x" in fixations and fixations.empty)
+    if _has(fixations, "area") and not (has_positions and layout and layout.shapes):
         return own_areas.from_labels(layout, fixations, recording)
     if not has_positions and not recording.area_names:
-        raise InputError(
-            f"{recording.label}: its fixations have neither positions nor areas. Give a table with `x` and "
-            "`y`, with `area`, or with `option` and `attribute`."
-        )
+        remedy = "Give a table with `x` and `y`, with `area`, or with `option` and `attribute`."
+        causes = " ".join(recording.warnings) or remedy
+        raise InputError(f"{recording.label}: its fixations have neither positions nor areas. {causes}")
     if layout and layout.shapes and not layout.nominal and has_positions:
         return _as_drawn(layout, f"the shapes in {layout.name}", len(windows), recording)
     if layout and layout.nominal and settings.geometry == "nominal":
@@ -58,6 +57,10 @@ def place_layout(
     )
 
 
+def _has(fixations: pd.DataFrame, column: str) -> bool:
+    return column in fixations and bool(fixations[column].notna().any())
+
+
 def _preset(
     preset: Layout,
     sent: SentAreas,
@@ -67,13 +70,18 @@ def _preset(
     settings: AreaSettings,
 ) -> Placement:
     vary = settings.attribute_positions is not None
-    matched = preset_matching.match_messages(preset, sent, windows, recording, positions_vary=vary)
-    if not matched and recording.area_names:
-        matched = preset_matching.match_hits(preset, fixations, windows, recording, positions_vary=vary)
-    if matched:
+    if matched := preset_matching.match_messages(preset, sent, windows, recording, positions_vary=vary):
         return matched
+    if _has(fixations, "area"):
+        if named := preset_matching.names_by_position(preset, fixations, recording, positions_vary=vary):
+            return own_areas.from_labels(named, fixations, recording)
+    elif recording.area_names and (fixations["fixation"] >= 0).all():
+        hits = hits_in_trials(fixations, windows, recording)
+        points = fixations.iloc[hits["row"]].assign(area=hits["area"].array)
+        if named := preset_matching.names_by_position(preset, points, recording, positions_vary=vary):
+            return own_areas.from_hits(named, fixations, windows, recording)
     placement = _nominal(preset, fixations, windows, recording, stop=True)
-    if not (sent.sets or sent.missing or recording.area_names):
+    if not (sent.sets or sent.missing or recording.area_names or _has(fixations, "area")):
         return placement
     note = (
         f"{recording.label}: its own areas could not be matched one to one with the preset {preset.name!r}, "

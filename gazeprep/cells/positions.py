@@ -50,18 +50,17 @@ def with_places(layout: Layout, settings: AreaSettings) -> Layout:
     if n_attributes < 2 or len(layout.attributes) > 1:
         return layout
     n_options, bounds = len(layout.areas) // n_attributes, shapely.bounds(layout.shapes)
-    in_columns, in_rows = (
-        shapes.grid(bounds, n_options, n_attributes),
-        shapes.grid(bounds, n_attributes, n_options),
-    )
-    across = in_rows is None
-    order = in_columns if in_rows is None else in_rows.T if in_columns is None else None
-    if order is None or len(layout.options) < len(layout.areas):
+    in_columns = shapes.grid(bounds, n_options, n_attributes)
+    in_rows = shapes.grid(bounds, n_attributes, n_options)
+    readings = [(True, in_columns), (False, None if in_rows is None else in_rows.T)]
+    possible = [(across, order) for across, order in readings if order is not None]
+    if len(possible) != 1 or len(layout.options) < len(layout.areas):
         raise InputError(
             f"`attribute_positions` names {n_attributes} attributes, but {layout.name} does not say which of "
             "its areas belong to one option. Give each area an `option` and an `attribute` that name its "
             "place, such as left and top."
         )
+    across, order = possible[0]
     options, attributes = place_names(n_options, across=across), place_names(n_attributes, across=not across)
     areas = list(layout.areas)
     for (option, attribute), index in np.ndenumerate(order):
@@ -109,24 +108,35 @@ def _arrange(
 ) -> tuple[tuple[str, ...], Codes]:
     """The output's names for options or attributes, and each area's index into them in each trial."""
     positions = positions or Positions()
-    complete = tuple(positions.place_of) if len(positions.place_of) >= len(places.names) else ()
-    in_layout = getattr(layout, f"{places.kind}s")
-    given = positions.names or (() if set(complete) == set(in_layout) else complete)
+    given, in_layout = _given_names(positions, places, layout), getattr(layout, f"{places.kind}s")
+    names = given if given and set(given) != set(in_layout) else in_layout
+    if positions.place_of:
+        return names, _from_place_of(positions.place_of, names, places, log)
+    if positions.shown_at:
+        return names, _from_shown_at(positions.shown_at, names, layout, places, others, log)
+    if given == in_layout != places.names:
+        raise InputError(
+            f"`{places.kind}_positions.names` goes by position, and would put {given[0]!r} where "
+            f"{layout.name} has {places.names[0]!r}. Leave `names` out, and set `swap` for the trials that "
+            "differ from the layout."
+        )
+    usual = np.array([names.index(name) for name in given or places.names])
+    swapped = np.zeros((len(log), 1), dtype=bool)
+    if positions.swap:
+        swapped = _swapped(positions.swap, places, others, log)
+    return names, np.where(swapped, usual[::-1][places.of_area], usual[places.of_area])
+
+
+def _given_names(positions: Positions, places: _Places, layout: Layout) -> tuple[str, ...]:
+    """The settings' own names, if any: `names`, or the keys of a complete `place_of`."""
+    is_complete = len(positions.place_of) >= len(places.names)
+    given = positions.names or (tuple(positions.place_of) if is_complete else ())
     if given and not len(given) == len(set(map(name_key, given))) == len(places.names):
         raise InputError(
             f"`{places.kind}_positions` names {listing(given)}, but {layout.name} has {len(places.names)} "
             f"places for {places.kind}s ({listing(places.names)}). Give one distinct name for each place."
         )
-    names = given or in_layout
-    usual = np.array([names.index(name) for name in given or places.names])
-    if positions.place_of:
-        return names, _from_place_of(positions.place_of, names, places, log)
-    if positions.shown_at:
-        return names, _from_shown_at(positions.shown_at, names, layout, places, others, log)
-    swapped = (
-        _swapped(positions.swap, places, others, log) if positions.swap else np.zeros((len(log), 1), bool)
-    )
-    return names, np.where(swapped, usual[::-1][places.of_area], usual[places.of_area])
+    return given
 
 
 def _swapped(swap: Swap, places: _Places, others: _Places, log: TrialColumns) -> NDArray[np.bool_]:

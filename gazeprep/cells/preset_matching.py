@@ -18,7 +18,6 @@ from aoi_layouts.names import name_words
 from gazeprep.cells.own_areas import with_bare_trials_noted
 from gazeprep.cells.placement import Placement
 from gazeprep.cells.sent_areas import SentAreas
-from gazeprep.cells.vendor_hits import hit_areas, hits_in_trials
 from gazeprep.errors import InputError
 from gazeprep.recording import Recording
 
@@ -47,31 +46,22 @@ def match_messages(
     return with_bare_trials_noted(placement, sent, windows, recording)
 
 
-def match_hits(
-    preset: Layout,
-    fixations: pd.DataFrame,
-    windows: pd.DataFrame,
-    recording: Recording,
-    *,
-    positions_vary: bool,
-) -> Placement | None:
-    """The preset on the export's AOIs, which lie where the fixations that hit them lie."""
-    if len(recording.area_names) != len(preset.areas) or (fixations["fixation"] < 0).any():
-        return None
-    hits = hits_in_trials(fixations, windows, recording)
-    points = fixations[["x", "y"]].iloc[hits["row"]].groupby(hits["area"].to_numpy())
-    extents = pd.concat([points.min(), points.max()], axis=1).dropna()
+def names_by_position(
+    preset: Layout, points: pd.DataFrame, recording: Recording, *, positions_vary: bool
+) -> Layout | None:
+    """The preset under the input's own area names, if those match it one to one.
+
+    Such areas have no shapes, so each is placed by the `x` and `y` of the fixations that bear its name in `area`.
+    """
+    by_area = points.groupby("area")[["x", "y"]]
+    extents = pd.concat([by_area.min(), by_area.max()], axis=1).dropna()
     rows = _match_boxes(preset.grid(), extents.to_numpy())
     if not rows:
         return None
     names = {number: str(extents.index[row]) for number, row in rows.items()}
     if not positions_vary:
         _check_labels(preset, names, recording)
-    renamed = replace(
-        preset, areas=tuple(replace(area, name=names[at]) for at, area in enumerate(preset.areas))
-    )
-    source = f"the export's own AOI hits, matched to the preset {preset.name!r}"
-    return Placement(renamed, source, labelled=hit_areas(hits, len(fixations), renamed, recording))
+    return replace(preset, areas=tuple(replace(area, name=names[at]) for at, area in enumerate(preset.areas)))
 
 
 def _match_boxes(order: NDArray[np.intp], boxes: NDArray[np.float64]) -> dict[int, int]:

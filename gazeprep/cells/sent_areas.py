@@ -21,6 +21,7 @@ from gazeprep.trials.markers import BOOKKEEPING
 
 _AREA_MESSAGE = re.compile(r"!V\s+IAREA\s+(.*\S)", re.IGNORECASE)
 _FILE = re.compile(r"FILE\s+(.*)", re.IGNORECASE)
+_COORDINATES = re.compile(r"(?<=\d)(\s+[-\d.,]+){3,}")
 _OPENING = re.compile("|".join(pattern.removeprefix("(?i)") for pattern in BOOKKEEPING), re.IGNORECASE)
 
 
@@ -82,26 +83,26 @@ def _places_to_look(written: str, folder: Path) -> list[Path]:
 
 
 def _commands_by_trial(messages: pd.DataFrame, windows: pd.DataFrame) -> list[tuple[str, ...]]:
-    is_area = messages["text"].str.contains("IAREA", regex=False).to_numpy()
-    if not is_area.any() or windows.empty:
+    rows = np.flatnonzero(messages["text"].str.contains("IAREA", regex=False)).tolist()
+    texts: list[str] = messages["text"].tolist() if rows else []
+    sent = {row: found[1] for row in rows if (found := _AREA_MESSAGE.match(texts[row]))}
+    if not sent or windows.empty:
         return [()] * len(windows)
-    texts: list[str] = messages["text"].tolist()
-    command_of = {text: _AREA_MESSAGE.match(text) for text in {texts[at] for at in np.flatnonzero(is_area)}}
-    sent = {at: found[1] for at in np.flatnonzero(is_area).tolist() if (found := command_of[texts[at]])}
-    positions, commands = np.array(list(sent), dtype=np.intp), list(sent.values())
-    times = messages["time_ms"].to_numpy(float)
-    opens, limits = (_message_positions(times, texts, windows[key]) for key in ("start_ms", "until_ms"))
-    first, last = np.searchsorted(positions, opens), np.searchsorted(positions, limits)
+    rows, commands, times = list(sent), list(sent.values()), messages["time_ms"].to_numpy(float)
+    first = np.searchsorted(rows, _message_positions(times, texts, windows["start_ms"]))
+    last = np.searchsorted(rows, _message_positions(times, texts, windows["until_ms"]))
+    by_onset = np.searchsorted(times[rows], windows["onset_ms"].to_numpy(float), side="right")
+    by_end = np.searchsorted(times[rows], windows["end_ms"].to_numpy(float))
 
-    before_any_trial = first[0] > 0 and not any(map(_OPENING.match, texts[: positions[0]]))
-    during = np.searchsorted(times[positions], windows["end_ms"].to_numpy(float)) > first
-    if before_any_trial and (last[-1] == first[-1] or not during.any()):
-        return _sent_ahead(commands, first.tolist())
+    # A message between two trials usually belongs to the first, unless the very first precedes every trial.
+    before_any_trial = first[0] > 0 and not any(map(_OPENING.match, texts[: rows[0]]))
+    is_ahead = before_any_trial and (last[-1] == first[-1] or (by_end <= first).all())
+    if is_ahead or (last == first).all():
+        return _sent_ahead(commands, by_onset.tolist())
     by_trial = [tuple(commands[low:high]) for low, high in zip(first, last, strict=True)]
-    if len(distinct := set(by_trial) - {()}) == 1:
-        # Areas that never change are often sent in the first trial only.
-        return [distinct.pop()] * len(windows)
-    return by_trial if distinct else _sent_ahead(commands, first.tolist())
+    distinct = set(by_trial) - {()}
+    # Areas that never change are often sent in the first trial only.
+    return [*distinct] * len(windows) if len(distinct) == 1 else by_trial
 
 
 def _message_positions(times: NDArray[np.float64], texts: list[str], moments: pd.Series) -> list[int]:
@@ -121,10 +122,9 @@ def _sent_ahead(commands: list[str], ends: list[int]) -> list[tuple[str, ...]]:
     held: tuple[str, ...] = ()
     for start, end in zip([0, *ends], ends, strict=False):
         # Trials that the log left out lie in between, so only the last sending of each area counts.
-        latest: dict[tuple[str, ...], str] = {}
+        latest: dict[str, str] = {}
         for command in reversed(commands[start:end]):
-            words = command.split()
-            key = ("FILE",) if _FILE.match(command) else (*words[1:2], *filter(str.isidentifier, words[2:]))
+            key = "FILE" if _FILE.match(command) else _COORDINATES.sub("", command, count=1)
             if key in latest:
                 break
             latest[key] = command

@@ -79,7 +79,7 @@ def inspect(path: Path, **flags: Any) -> Inspection:
         {path.name: describe_file(recordings)}, {"inputs": [path.absolute().as_posix()], **given}
     )
     try:
-        _add_trials_and_areas(found, recordings[0], settings, path.parent)
+        _add_trials_and_areas(found, recordings[0], settings, path)
         found.verdict = _try(found.settings)
     except USER_ERRORS as error:
         found.verdict = f"It does not run yet. {error}"
@@ -89,13 +89,13 @@ def inspect(path: Path, **flags: Any) -> Inspection:
     return found
 
 
-def _add_trials_and_areas(found: Inspection, recording: Recording, settings: Settings, folder: Path) -> None:
+def _add_trials_and_areas(found: Inspection, recording: Recording, settings: Settings, path: Path) -> None:
     if "trial" not in recording.fixations:
         settings = _add_markers(found, recording, settings)
     elif recording.trial_variables is not None:
         found.findings["Trial variables"] = describe_variables(recording.trial_variables)
-    areas = advise_areas(recording, *fixations_in_trials(recording, settings), folder)
-    next(iter(found.findings.values()))["Areas"] = areas.found
+    areas = advise_areas(recording, *fixations_in_trials(recording, settings), path.parent)
+    found.findings[path.name]["Areas"] = areas.found
     found.settings |= areas.settings
     found.comments["layout"] = areas.advice
 
@@ -117,14 +117,12 @@ def _add_markers(found: Inspection, recording: Recording, settings: Settings) ->
             "If one of the messages starts your trials, set `trial_start` in place of this."
         )
     else:
-        markers = {f"trial_{role}": pattern for role, pattern in vars(segments.markers).items() if pattern}
+        origins = dict.fromkeys(found.settings, "given") | dict.fromkeys(guesses, "GUESSED")
         found.findings[f"Likely markers of its {len(segments.table)} trials"] = {
-            key: f"{pattern}  ({'guessed' if key in guesses else 'given' if getattr(settings, key) else 'the default'})"
-            for key, pattern in markers.items()
+            f"trial_{role}": f"{pattern}  ({origins.get(f'trial_{role}', 'the default')})"
+            for role, pattern in vars(segments.markers).items()
+            if pattern
         }
-        found.comments |= dict.fromkeys(
-            list(guesses)[:1], "GUESSED from the messages' wording: check the markers."
-        )
     found.findings["Messages sent once in each trial, and their median time from its start"] = {
         kind.pattern: f"{time_ms:,.0f} ms"
         for kind, time_ms in once_per_trial(kinds, segments.table)[:_MOST_PATTERNS]

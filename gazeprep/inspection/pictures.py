@@ -87,7 +87,7 @@ def _gaze(settings: Settings) -> Gaze:
     if not settings.inputs:
         raise InputError("No recording was given. Name a file or folder, or set `inputs` in study.toml.")
     parts = []
-    for file in find_inputs(settings.inputs, settings.behavior, settings.file_pattern).recordings:
+    for file in find_inputs(settings).recordings:
         for recording in load_recordings(file.path, settings):
             if recording.screen is None:
                 raise InputError(f"{recording.label} does not give its screen's size. Give --screen WxH.")

@@ -151,6 +151,20 @@ def test_vendor_hits_match_a_preset_by_where_their_fixations_lie():
     assert cells(assign([LOW], source=source, layout="clothing")) == CLOTHING
 
 
+def test_a_tables_area_column_comes_before_nominal_cells():
+    assert cells(assign(fixations([LOW]).assign(area=list("zyxw")), layout="clothing")) == CLOTHING
+
+
+def test_areas_sent_ahead_hold_until_others_are_sent():
+    messages = [
+        *sending(CORNERS[:2], "wx", [100]),
+        *sending(CORNERS[2:], "wx", [500]),
+        *sending(CORNERS[:2], "xw", [6000]),
+    ]
+    result = assign([CORNERS[::2]] * 4, source=recording(messages))
+    assert cells(result) == [None, "w a"] * 2 + ["x a", None] * 2
+
+
 def test_a_tables_area_column_is_mapped_by_name():
     table = fixations([CORNERS]).drop(columns=["x", "y"]).assign(area=["l", "R ", None, "cross"])
     result = assign(table, layout=TWO)

@@ -57,6 +57,13 @@ def test_places_count_from_the_top_even_where_attribute_a_is_at_the_bottom():
     assert (cells(result), result.attributes) == (["left brand", "left clothing"], ("clothing", "brand"))
 
 
+def test_naming_a_presets_attributes_does_not_quietly_move_or_reorder_them():
+    result = assign([CORNERS[:1]], layout="dictator", attribute_positions={"names": ["other", "self"]})
+    assert (cells(result), result.attributes) == (["left other"], ("self", "other"))
+    with pytest.raises(InputError, match="would put 'clothing' where clothing has 'brand'"):
+        assign([CORNERS], layout="clothing", attribute_positions={"names": ["clothing", "brand"]})
+
+
 def test_a_column_for_each_upper_area_names_its_attribute():
     rule = {"names": ["p", "m"], "shown_at": {"left_a": "tl", "right_a": "tr"}}
     result = assign([CORNERS], layout="2x2", attribute_positions=rule, log={"tl": ["m"], "tr": ["p"]})

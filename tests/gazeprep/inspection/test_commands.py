@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import aoi_layouts
+from gazeprep import inspection
 from gazeprep.readers.eyelink import write_asc
 from tests.gazeprep.cells.scenes import CORNERS, area_message, fixations, recording
 
@@ -133,3 +134,16 @@ def test_layout_list_and_show(command, session, tmp_path):
     assert (tmp_path / "clothing.png").read_bytes().startswith(b"\x89PNG")
     status, printed = command("layout", "show", "shoes")
     assert (status, "The presets are 2x2, clothing" in printed) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("file", "markers"),
+    [
+        ("edf/vwp-four-pictures.edf", [r"^VWP_onset\b", r"^!V TRIAL END\b"]),
+        ("asc/saccade-lr-mono500.asc.gz", [r"^Target_display\b", r"^End_trial_display\b"]),
+    ],
+)
+def test_inspect_guesses_the_markers_of_real_experiments(shared, file, markers):
+    found = inspection.inspect(shared / "eyelink" / file)
+    assert [found.settings["trial_onset"], found.settings["trial_end"]] == markers
+    assert found.verdict.startswith("Tried")
