@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -66,8 +66,7 @@ def compare(
     }
     pointwise, parameters, sizes, warnings = {}, {}, {}, list(base.warnings)
     for name, study in studies.items():
-        study = replace(study, participants=[d for d in study.participants if d.participant not in left_out])
-        fitted = carry_out(plan, study, mapper, f"Fitting {name}")
+        fitted = carry_out(plan, study.without(left_out), mapper, f"Fitting {name}")
         assert fitted.pointwise is not None
         pointwise[name] = fitted.pointwise.set_index(["method", "participant", "trial"])
         parameters[name] = fitted.parameters
@@ -134,8 +133,8 @@ def _on_common_trials(pointwise: dict[str, pd.DataFrame], warnings: list[str]) -
     if terms["unreliable"].any():
         warnings.append(
             f"LOO is unreliable for up to {terms.groupby(['method', 'variant'])['unreliable'].sum().max()} trials "
-            f"of a variant (Pareto k over {_UNRELIABLE_K}; see `n_high_k`). These are mostly a participant's "
-            "fastest trial, which alone bounds t_er."
+            f"of a variant (Pareto k over {_UNRELIABLE_K}; see `n_high_k`). A participant's fastest trial "
+            "is often one, since it alone bounds t_er."
         )
     return terms
 

@@ -28,7 +28,7 @@ def log_likelihood(
     """
     study = read_study(trials, dwells, spec_for(parameters, model))
     given, tables = GivenValues(parameters, study.model, method), []
-    for data in study.participants:
+    for data in study.for_method(given.method):
         terms = np.empty(len(data))
         if len(data):
             design = Design(study.model, data, given.method)

@@ -104,7 +104,8 @@ def fit(
     trials
         `participant`, `trial`, `choice` (an option's name; empty for no response), `rt_ms`, and a
         `value_<option>_<attribute>` per cell. The first option in column order is the upper bound. Values are
-        used as they are; the default priors suit values from 1 to 10.
+        used as they are; the default priors suit values from 1 to 10. A trial slower than an optional
+        `rt_limit_ms` is dropped by the static method, and censored at the limit by the exact one.
     dwells
         `participant`, `trial`, `option`, `attribute` and `duration_ms`, in viewing order. A row with no option
         is a blank.
@@ -130,17 +131,26 @@ def carry_out(plan: Plan, study: Study, mapper: Mapper, label: str = "Fitting") 
         raise ModelError("Hierarchical fits and model comparison need posteriors. Drop maximum_likelihood.")
     methods = study.model.choose_methods(plan.method)
     priors = _describe_priors(study, methods)
-    together = [
-        data for data in study.participants if plan.hierarchical and _joins_group(data, plan.excluded)
-    ]
-    names = {data.participant for data in together}
-    tasks = [
-        Task(study.model, data, method, plan.seed, plan.maximum_likelihood, plan.criteria)
+    together = {
+        data.participant
         for data in study.participants
+        if plan.hierarchical and _joins_group(data, plan.excluded)
+    }
+    alone = study.without(together)
+    tasks = [
+        Task(
+            study.model,
+            alone.for_method(method)[i],
+            method,
+            plan.seed,
+            plan.maximum_likelihood,
+            plan.criteria,
+        )
+        for i in range(len(alone.participants))
         for method in methods
-        if data.participant not in names
     ]
-    results, tables = _fit_hierarchies(plan, study.model, together, mapper) if plan.hierarchical else ([], {})
+    group = study.without({data.participant for data in alone.participants})
+    results, tables = _fit_hierarchies(plan, group, mapper) if plan.hierarchical else ([], {})
     results += mapper(fit_or_fail, tasks, label=label) if tasks else []
     return _collect(plan, study, results, tables, priors)
 
@@ -158,15 +168,20 @@ def _joins_group(data: Observations, excluded: Collection[str]) -> bool:
 
 
 def _fit_hierarchies(
-    plan: Plan, model: Model, participants: list[Observations], mapper: Mapper
+    plan: Plan, study: Study, mapper: Mapper
 ) -> tuple[list[Estimate | Failure], dict[str, pd.DataFrame]]:
     from maaddm_bridge.hierarchy import fit_hierarchy
 
     estimates: list[Estimate | Failure] = []
     parts: dict[str, list[pd.DataFrame]] = {}
-    for method in model.choose_methods(plan.method):
+    for method in study.model.choose_methods(plan.method):
         own, tables = fit_hierarchy(
-            model, participants, method, seed=plan.seed, mapper=mapper, criteria=plan.criteria
+            study.model,
+            study.for_method(method),
+            method,
+            seed=plan.seed,
+            mapper=mapper,
+            criteria=plan.criteria,
         )
         estimates += own
         for name, table in tables.items():

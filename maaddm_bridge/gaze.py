@@ -73,9 +73,21 @@ class _Looks:
         self.order = np.arange(len(row)) - self.bounds[row]
         blank_ms = np.diff(np.cumsum(data.dwell_ms * ~on)[on], prepend=0.0) * (self.order > 0)
         spare_ms = np.fmax(data.rt_ms - np.bincount(row, self.ms + blank_ms, len(data)), 0.0)
-        # A table with no onsets does not say when the rest of the RT passed, so each dwell gets an equal part.
-        part = 1 / np.diff(self.bounds)[row] if on.all() else self.order == 0
-        self.gap_ms = blank_ms + spare_ms[row] * part
+        # A table with no onsets does not say when the rest of the RT passed. The part that grows with the
+        # number of dwells is put between them, and what is left before the first.
+        later = np.diff(self.bounds) - 1
+        between_ms = np.minimum(
+            _growth(later, spare_ms) if on.all() else 0.0, spare_ms / np.maximum(later + 1, 1)
+        )
+        self.gap_ms = np.where(
+            self.order > 0, blank_ms + between_ms[row], (spare_ms - between_ms * later)[row]
+        )
+
+
+def _growth(count: Ints, ms: Floats) -> float:
+    """The slope of a line through the points, if it rises."""
+    centred = count - count.mean()
+    return max(float(centred @ ms / max(centred @ centred, 1e-9)), 0.0)
 
 
 class _Pools:

@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 # Imported only when used.
 MODELS = {
     "maaddm": "maaddm_bridge.maaddm:Maaddm",
+    **dict.fromkeys(("value", "additive", "interactive", "full"), "maaddm_bridge.gaze_drift:build"),
+    "psychometric": "maaddm_bridge.psychometric:Psychometric",
 }
-MANY_OPTION_MODELS: dict[str, str] = {}
+MANY_OPTION_MODELS = {"maaddm": "maaddm_bridge.race.model:Race"}
 
 
 @dataclass(frozen=True)

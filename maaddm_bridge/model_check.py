@@ -18,7 +18,7 @@ from maaddm_bridge.errors import ModelError
 from maaddm_bridge.fitting import GROUP, Mapper, serial
 from maaddm_bridge.given import GivenValues
 from maaddm_bridge.model import Model
-from maaddm_bridge.observations import Observations, random_stream
+from maaddm_bridge.observations import NO_RESPONSE, Observations, random_stream
 from maaddm_bridge.simulation import completed, habits_of, simulate_participant
 from maaddm_bridge.spec import read_spec
 from maaddm_bridge.tables import only_usable, read_study
@@ -30,6 +30,7 @@ _FEWEST_REPEATS, _MOST_REPEATS = 10, 1000
 class _Check:
     model: Model
     data: Observations
+    design: Observations  # with the slow trials too
     exact: dict[str, float]
     repeats: int
     seed: int
@@ -61,8 +62,10 @@ def check_model(
     study = read_study(trials, dwells, read_spec(model))
     given = GivenValues(parameters, study.model, "exact")
     tasks = [
-        _Check(study.model, data, completed(given, Design(study.model, data, "exact")), repeats, seed)
-        for data in study.participants
+        _Check(
+            study.model, data, design, completed(given, Design(study.model, design, "exact")), repeats, seed
+        )
+        for data, design in zip(study.participants, study.with_slow, strict=True)
         if given.covers(data.participant) and data.participant not in set(map(str, excluded))
     ]
     if not tasks:
@@ -90,12 +93,16 @@ def _refit(task: _Check) -> pd.DataFrame:
     from maaddm_bridge.sampling.proposal import posterior_means
 
     rng = random_stream(task.seed, "check", task.data.participant)
-    design, habits = Design(task.model, task.data, "exact"), habits_of(task.data)
+    design, habits = Design(task.model, task.design, "exact"), habits_of(task.design)
+    n_slow = len(task.design) - len(task.data)
     columns: dict[Any, dict[str, float]] = {
         "static": posterior_means(Design(task.model, task.data, "static"), rng)
     }
     for repeat in range(task.repeats):
         simulated = only_usable(simulate_participant(design, task.exact, habits, rng), task.model)
+        # The real static fit went without its slowest trials, so this one does too.
+        slowness = np.where(simulated.choice == NO_RESPONSE, 0.0, simulated.rt_ms)
+        simulated = simulated.take(np.argsort(slowness, kind="stable")[: len(simulated) - n_slow])
         columns[repeat] = posterior_means(Design(task.model, simulated, "static"), rng)
     table = pd.DataFrame(columns).drop(index=list(task.model.spec.fixed))
     return table.assign(exact=table.index.map(task.exact))

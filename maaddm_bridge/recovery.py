@@ -72,7 +72,7 @@ def recover(
         simulated.append(replace(only_usable(data, study.model), participant=name))
     truth[GROUP] = pd.DataFrame(truth).mean(axis=1).to_dict()
     plan = Plan(method, hierarchical, maximum_likelihood, seed=seed)
-    fitted = carry_out(plan, Study(study.model, simulated, []), mapper, "Refitting")
+    fitted = carry_out(plan, Study(study.model, simulated, simulated, []), mapper, "Refitting")
     estimates = fitted.parameters[~fitted.parameters["parameter"].isin(study.model.spec.fixed)]
     labels = map(
         label_of, estimates["parameter"], estimates.reindex(columns=["condition"])["condition"].fillna("")

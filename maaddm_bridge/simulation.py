@@ -14,7 +14,8 @@ from maaddm_bridge.errors import ModelError
 from maaddm_bridge.gaze import Gaze, GazeHabits
 from maaddm_bridge.given import Given, GivenValues, spec_for
 from maaddm_bridge.observations import BLANK, Observations, random_stream
-from maaddm_bridge.tables import read_study, write_tables
+from maaddm_bridge.simulated_tables import write_tables
+from maaddm_bridge.tables import read_study
 
 _MOST_TRIALS = 20_000_000
 

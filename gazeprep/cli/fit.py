@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -60,20 +61,24 @@ def show_fit(fitted: StudyFit) -> None:
     """The study's estimates with the methods side by side, and whatever went wrong."""
     means = fitted.group_means()
     keys = [key for key in ("parameter", "condition") if key in means]
-    means["text"] = [_estimate(*row) for row in zip(means["mean"], means["low"], means["high"], strict=True)]
+    means["text"] = [_estimate(row) for row in means.to_dict("records")]
     means[keys] = means[keys].fillna("")
     table = means[keys].drop_duplicates()
     for method, own in means.groupby("method", sort=False):
         table = table.merge(own[[*keys, "text"]].rename(columns={"text": method}), how="left")
     count = means["n"].max()
     whose = "Estimates" if count == 1 else f"Means of {count} participants"
-    intervals = ", with 95% intervals" if means["low"].notna().any() else ""
-    show_table(table, f"The {fitted.description}.\n{whose}{intervals}:")
+    spread = " (SD between them)" if "sd" in means else " [95% interval]" * bool(means["low"].notna().any())
+    show_table(table, f"The {fitted.description}.\n{whose}{spread}:")
     if "contrasts" in fitted.tables:
         show_table(fitted.tables["contrasts"], "Contrasts between conditions:")
     shared.show_warnings(fitted.warnings)
 
 
-def _estimate(mean: float, low: float, high: float) -> str:
-    mean_text, *ends = (f"{x:.0f}" if abs(x) >= 100 else f"{x:.3g}" for x in (mean, low, high))
-    return f"{mean_text} [{ends[0]}, {ends[1]}]" if low < high else mean_text
+def _estimate(row: Mapping[Any, Any]) -> str:
+    def text(column: str) -> str:
+        return f"{row[column]:.0f}" if abs(row[column]) >= 100 else f"{row[column]:.3g}"
+
+    if "sd" in row:
+        return f"{text('mean')} ({text('sd')})" if row["sd"] > 0 else text("mean")
+    return f"{text('mean')} [{text('low')}, {text('high')}]" if row["low"] < row["high"] else text("mean")

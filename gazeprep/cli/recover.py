@@ -18,10 +18,12 @@ def recover(
     context: typer.Context,
     source: shared.Input,
     participants: Annotated[int, typer.Option(metavar="N", help="How many participants to simulate.")] = 30,
-    trials: Annotated[
+    lengths: Annotated[
         list[int] | None,
         typer.Option(
-            metavar="N", help="Trials each; repeat to compare lengths. By default, the study's own."
+            "--trials",
+            metavar="N",
+            help="Trials each; repeat to compare lengths. By default, the study's own.",
         ),
     ] = None,
     values: shared.Values = None,
@@ -78,7 +80,7 @@ def recover(
                 mapper=runner.map,
                 **plan,
             )
-            for count in trials or [None]
+            for count in lengths or [None]
         }
     say(f"Simulated {participants} participants around {origin}.")
     for count, recovery in found.items():

@@ -20,7 +20,11 @@ if TYPE_CHECKING:
 def fit_study(results: Results, settings: FitSettings, *, seed: int, runner: Runner) -> StudyFit:
     """Fit every participant. Those whom the rules exclude are marked, and stay out of group results."""
     fitted = fit_tables(
-        *results.model_tables(), excluded_participants(results), settings, seed=seed, runner=runner
+        *results.model_tables(with_slow=True),
+        excluded_participants(results),
+        settings,
+        seed=seed,
+        runner=runner,
     )
     known = {*fitted.parameters["participant"], *(failure["participant"] for failure in fitted.failures)}
     fitted.warnings += [
@@ -95,6 +99,6 @@ def compare_study(
 ) -> maaddm_bridge.Comparison:
     """`maaddm_bridge.compare` on a run's included trials and participants, with the run's model settings."""
     keywords = results.settings.model_keywords() | {"seed": results.settings.seed} | keywords
-    trials, dwells = results.model_tables()
+    trials, dwells = results.model_tables(with_slow=True)
     excluded = excluded_participants(results)
     return maaddm_bridge.compare(trials, dwells, variants, excluded=excluded, mapper=runner.map, **keywords)

@@ -74,7 +74,14 @@ def open_source(path: Path, config: Path | None, *, as_fitted: bool = False, **f
         settings = settings.model_copy(update={"deadline_ms": results.settings.deadline_ms})
     output.check_writable(out)
     in_place = out.resolve() == path.resolve()
-    return Source(*results.model_tables(), excluded_participants(results), settings, out, results, in_place)
+    return Source(
+        *results.model_tables(with_slow=True),
+        excluded_participants(results),
+        settings,
+        out,
+        results,
+        in_place,
+    )
 
 
 def _settings_of_folder(

@@ -44,7 +44,8 @@ class StudyFit:
         """`method, parameter, [condition,] mean, low, high, n`: the study's estimates with 95% intervals.
 
         These are a hierarchy's group means or a lone participant's estimates, with their HDIs, and otherwise
-        the mean over the participants who are not excluded, with its confidence interval.
+        the mean over the participants who are not excluded, with its confidence interval and the `sd`
+        between them.
         """
         from scipy.special import stdtrit
 
@@ -56,8 +57,8 @@ class StudyFit:
             if single["participant"].nunique() == 1:
                 table = single[[*keys, "mean", "hdi_low", "hdi_high"]].assign(n=max(count, 1))
                 return table.rename(columns={"hdi_low": "low", "hdi_high": "high"}).reset_index(drop=True)
-        table = people.groupby(keys, sort=False, dropna=False)["mean"].agg(mean="mean", se="sem", n="size")
-        margin = stdtrit(table["n"] - 1, 0.975) * table.pop("se")
+        table = people.groupby(keys, sort=False, dropna=False)["mean"].agg(mean="mean", sd="std", n="size")
+        margin = stdtrit(table["n"] - 1, 0.975) * table["sd"] / table["n"] ** 0.5
         return table.assign(
             low=table["mean"] - margin, high=table["mean"] + margin, n=table.pop("n")
         ).reset_index()
