@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+import aoi_layouts
 from aoi_layouts import shapes
 from aoi_layouts.interest_areas import NamedShape
 from aoi_layouts.layout import OVERLAP_TOLERANCE
@@ -77,6 +78,11 @@ def _clashes(pieces: list[NamedShape]) -> list[tuple[str, str]]:
 
 def _own(how: str, names: set[str], clashes: set[tuple[str, str]]) -> AreaAdvice:
     found = f"{len(names)} {how}: {listing(sorted_names(names), _MOST_LISTED)}"
+    for preset in aoi_layouts.preset_names():
+        if {area.name for area in aoi_layouts.load(preset).areas} == names:
+            return AreaAdvice(
+                found, "The file's own areas are named as this preset's are.", {"layout": preset}
+            )
     dropped = []
     while clashes:
         dropped.append(Counter(name for pair in sorted(clashes) for name in pair).most_common(1)[0][0])

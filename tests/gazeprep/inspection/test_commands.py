@@ -93,6 +93,12 @@ def test_inspect_leaves_out_an_area_that_covers_the_others(command, session):
     assert looks["area"].tolist() == list("wxyz") * N_TRIALS
 
 
+def test_inspect_names_the_preset_whose_areas_a_file_has(command, session):
+    names = ["left_brand", "right_brand", "left_clothing", "right_clothing"]
+    file = session([*USUAL, *((1, area_message(*pair)) for pair in zip(names, LOW, strict=True))])
+    assert 'layout = "clothing"' in command("inspect", file)[1]
+
+
 def test_inspect_does_not_replace_a_study_file(command, session, tmp_path):
     (tmp_path / "study.toml").write_text("seed = 1", encoding="utf-8")
     assert command("inspect", session(USUAL), "--save", "study.toml")[0] == 2
