@@ -14,7 +14,14 @@ from gazeprep.readers.eyelink import asc_lines as kinds
 from gazeprep.readers.eyelink.asc_blocks import BlockLines
 from gazeprep.readers.eyelink.asc_lines import Batch, LineParser
 from gazeprep.readers.eyelink.assembly import to_recording
-from gazeprep.readers.eyelink.contents import EVENT_COLUMNS, GAZE_COLUMNS, Columns, Contents, Floats
+from gazeprep.readers.eyelink.contents import (
+    EVENT_COLUMNS,
+    GAZE_COLUMNS,
+    Columns,
+    Contents,
+    Floats,
+    check_event_count,
+)
 from gazeprep.recording import Recording
 
 MAX_LINE_BYTES = 1 << 20
@@ -80,6 +87,7 @@ class _Decoder:
         while at < whole.size:
             batch = self._parser.parse(whole, at)
             self._take(batch, text)
+            check_event_count(self._parser.lines_read - self._n_samples, self._file)
             at = batch.end
         if len(text) - whole.size > MAX_LINE_BYTES and text[whole.size :].strip(b"\0"):
             raise self._error(self._parser.lines_read + 1, "the line is longer than 1 MiB")

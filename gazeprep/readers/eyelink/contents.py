@@ -7,9 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from gazeprep.errors import InputError
+
 Floats = NDArray[np.float64]
 Columns = dict[str, Floats]
 
+MAX_EVENTS = 4_000_000
 EYES = ("left", "right")
 GAZE_COLUMNS = ("x", "y", "pupil")
 
@@ -63,6 +66,15 @@ class Contents:
         """The block that began last before each time; the first block for earlier times."""
         starts = np.array([block.start_ms for block in self.blocks])
         return np.maximum(np.searchsorted(starts, time_ms, side="right") - 1, 0)
+
+
+def check_event_count(count: int, file: str) -> None:
+    """Refuse a file with more records other than samples than any session has."""
+    if count > MAX_EVENTS:
+        raise InputError(
+            f"{file} holds more than {MAX_EVENTS:,} events and messages, which is gazeprep's limit. "
+            "Record a file per session."
+        )
 
 
 def select(columns: Columns, rows: NDArray[np.bool_] | NDArray[np.intp]) -> Columns:

@@ -57,19 +57,14 @@ def read_records(data: bytes, preamble: bytes, file: str, max_bytes: int) -> tup
     start = len(preamble)
     if preamble.partition(b"\n")[0].endswith(layout.COMPRESSED_SUFFIX):
         data = preamble + _inflate(memoryview(data)[start:], file, max_bytes)
-    records = scan(data, start, len(data))
+    records = scan(data, start, len(data), file)
     if (cut := _hidden_cut(records)) is not None:
-        records = scan(data, start, cut)
+        records = scan(data, start, cut, file)
     if records.stop == scanner.OUT_OF_BYTES:
         return records, [
             f"The file is cut short: its last whole record ends at byte {records.stop_offset} of {len(data)}. "
             "Everything before that was read."
         ]
-    if records.stop == scanner.TOO_MANY:
-        raise InputError(
-            f"{file} holds more than {scanner.MAX_EVENTS:,} events and messages, which is gazeprep's limit. "
-            "Record a file per session."
-        )
     if records.stop != scanner.AT_END_MARK:
         raise unsupported(file, records.stop_offset, _fault(records))
     if not (ignored := len(data[records.stop_offset :].strip(b"\0"))):

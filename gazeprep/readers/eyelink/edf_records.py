@@ -10,7 +10,7 @@ import numpy as np
 from numpy import uintp
 from numpy.typing import NDArray
 
-from gazeprep.readers.eyelink.contents import Floats
+from gazeprep.readers.eyelink.contents import Floats, check_event_count
 from gazeprep.readers.eyelink.edf_format import (
     COUNTED,
     FULL_TIME,
@@ -31,10 +31,10 @@ from gazeprep.readers.eyelink.edf_format import (
 Bytes = NDArray[np.uint8]
 Integers = NDArray[np.int64]
 
-MAX_EVENTS = 5_000_000
+_MOST_ROWS_AT_FIRST = 250_000
 
 # Why a scan stopped.
-AT_END_MARK, OUT_OF_BYTES, BAD_SAMPLE, BAD_HEAD, NO_TIME, BACKWARDS, BAD_TYPE, BAD_TAG, TOO_MANY = range(9)
+AT_END_MARK, OUT_OF_BYTES, BAD_SAMPLE, BAD_HEAD, NO_TIME, BACKWARDS, BAD_TYPE, BAD_TAG = range(8)
 
 # A run is a series of samples with one layout and no event among them. Its row holds:
 RUN_OFFSET, RUN_FIRST_SAMPLE, RUN_FLAGS, RUN_HEAD, RUN_SIZE, RUN_EVENTS_BEFORE = range(6)
@@ -101,19 +101,20 @@ class Word:
     missing: int = MISSING
 
 
-def scan(data: bytes, start: int, end: int) -> Records:
+def scan(data: bytes, start: int, end: int, file: str) -> Records:
     """Walk the records in `data[start:end]` as far as they are whole and understood."""
     body = np.frombuffer(data, np.uint8)[:end]
-    rows = min(body.size // 200 + 2000, MAX_EVENTS)
+    rows = min(body.size // 200 + 2000, _MOST_ROWS_AT_FIRST)
     while True:
         runs = np.empty((rows, RUN_EVENTS_BEFORE + 1), np.int64)
         events = np.empty((rows, _UNUSED_TAG + 1 + len(_COLUMN_OF)), np.int64)
         stop, offset, n_runs, n_events, n_samples = _scan(
             body, start, _SAMPLE_SIZES, _FIRST_BYTES, _TAG_WIDTHS, _TAG_COLUMNS, runs, events
         )
-        if stop != TOO_MANY or rows >= MAX_EVENTS:
+        if max(n_runs, n_events) < rows:
             return Records(data, runs[:n_runs], events[:n_events], n_samples, stop, offset)
-        rows = min(8 * rows, MAX_EVENTS)
+        check_event_count(max(n_runs, n_events), file)
+        rows = max(n_runs, n_events) + 1
 
 
 def read_samples(records: Records, words: Sequence[Word], summed: Integers) -> tuple[Floats, Floats]:
@@ -134,6 +135,7 @@ def read_samples(records: Records, words: Sequence[Word], summed: Integers) -> t
     return values, sums
 
 
+# Records that find no room in `runs` or `events` overwrite the last row, and are still counted.
 # Indices are cast to unsigned so that numba leaves out its test for negative ones.
 @numba.njit(cache=True, nogil=True)
 def _scan(
@@ -184,25 +186,24 @@ def _scan(
             else:
                 time += body[uintp(at + 2)]
             if flags != run_flags or head != run_head:
-                if n_runs == len(runs):
-                    stop = TOO_MANY
-                    break
-                runs[n_runs, RUN_OFFSET] = at
-                runs[n_runs, RUN_FIRST_SAMPLE] = n_samples
-                runs[n_runs, RUN_FLAGS] = run_flags = flags
-                runs[n_runs, RUN_HEAD] = run_head = head
-                runs[n_runs, RUN_SIZE] = after - fields
-                runs[n_runs, RUN_EVENTS_BEFORE] = n_events
+                row = min(n_runs, len(runs) - 1)
+                runs[row, RUN_OFFSET] = at
+                runs[row, RUN_FIRST_SAMPLE] = n_samples
+                runs[row, RUN_FLAGS] = run_flags = flags
+                runs[row, RUN_HEAD] = run_head = head
+                runs[row, RUN_SIZE] = after - fields
+                runs[row, RUN_EVENTS_BEFORE] = n_events
                 n_runs += 1
             n_samples += 1
             at = after
             continue
 
-        if lead == 0 or not first_bytes[lead >> 8] or n_events == len(events):
-            stop = AT_END_MARK if lead == 0 else TOO_MANY if first_bytes[lead >> 8] else BAD_TYPE
+        if lead == 0 or not first_bytes[lead >> 8]:
+            stop = AT_END_MARK if lead == 0 else BAD_TYPE
             break
+        row = min(n_events, len(events) - 1)
         for column in range(events.shape[1]):
-            events[n_events, column] = -1
+            events[row, column] = -1
         after = at + 2
         while after < body.size and body[after]:
             width, column = tag_widths[body[after]], tag_columns[body[after]]
@@ -216,15 +217,15 @@ def _scan(
             for place in range(first, after):
                 value = value << 8 | body[uintp(place)]
             if column == _TEXT_COLUMN:
-                events[n_events, _TEXT_LENGTH] = value
-            events[n_events, column] = after if width == COUNTED else value
+                events[row, _TEXT_LENGTH] = value
+            events[row, column] = after if width == COUNTED else value
             if width == COUNTED:
                 after += value
         if after >= body.size:
             break
-        events[n_events, _OFFSET] = at
-        events[n_events, _FIRST_BYTE] = lead >> 8
-        events[n_events, _SAMPLES_BEFORE] = n_samples
+        events[row, _OFFSET] = at
+        events[row, _FIRST_BYTE] = lead >> 8
+        events[row, _SAMPLES_BEFORE] = n_samples
         n_events += 1
         run_flags = -1
         at = after + 1

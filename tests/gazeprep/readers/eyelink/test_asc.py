@@ -7,7 +7,7 @@ import pytest
 
 from gazeprep.errors import InputError
 from gazeprep.readers.eyelink import asc as asc_module
-from gazeprep.readers.eyelink import is_asc, read_asc
+from gazeprep.readers.eyelink import contents, is_asc, read_asc
 from tests.gazeprep.readers.eyelink.small_files import VARIED_ASC, asc, asc_block, from_asc
 
 BOTH = "LEFT\tRIGHT"
@@ -254,6 +254,13 @@ def test_a_last_line_that_is_plainly_whole_needs_no_line_break():
 def test_a_damaged_file_is_refused_by_line(text, cause):
     with pytest.raises(InputError, match=f"small.asc, .*{cause}.*edf2asc"):
         from_asc(text)
+
+
+def test_more_events_than_the_limit_are_refused(monkeypatch):
+    monkeypatch.setattr(contents, "MAX_EVENTS", 100)
+    assert len(from_asc(asc_block(0, [f"{time} 1 2 3" for time in range(200)])).samples) == 200
+    with pytest.raises(InputError, match="more than 100 events"):
+        from_asc("MSG 1 a\n" * 200)
 
 
 def test_other_text_is_not_taken_for_asc():

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from gazeprep.errors import InputError
-from gazeprep.readers.eyelink import edf_records, is_edf
+from gazeprep.readers.eyelink import contents, is_edf
 from tests.gazeprep.readers.eyelink.small_files import (
     BOTH,
     LEFT,
@@ -279,6 +279,6 @@ def test_other_files_get_one_clear_refusal(data, cause):
 def test_many_events_are_read_up_to_the_limit(monkeypatch):
     data = edf(message(1, b"a") * 5000)
     assert len(from_edf(data).messages) == 5000
-    monkeypatch.setattr(edf_records, "MAX_EVENTS", 4000)
+    monkeypatch.setattr(contents, "MAX_EVENTS", 4000)
     with pytest.raises(InputError, match="more than 4,000 events"):
         from_edf(data)
