@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, ValidationError
+from pydantic.alias_generators import to_pascal
 
 from gazeprep.errors import InputError
 from gazeprep.readers.dialects.catalogue import PLAIN_SAMPLES
@@ -20,7 +24,7 @@ from gazeprep.readers.files import MAX_RECORDING_BYTES, MIB, InputFile
 from gazeprep.readers.screens import screen_in_force, screen_warnings
 from gazeprep.readers.side_files import bids_siblings, bids_sidecars, bids_tables
 from gazeprep.readers.tables.delimited import TextGrid
-from gazeprep.readers.tables.grid import Column, Floats, FrameGrid
+from gazeprep.readers.tables.grid import Column, Floats, FrameGrid, Rows
 from gazeprep.readers.tables.sheet import read_sheet, sheet_of, texts_of, to_labels, to_numbers
 from gazeprep.readers.units import (
     FIXATION_DURATIONS_MS,
@@ -36,25 +40,77 @@ from gazeprep.settings.reading import ReadSettings
 
 _DIALECT = replace(PLAIN_SAMPLES, name="BIDS", gaze_units=("px", "px"), lost=())
 _ROLES = {"timestamp": "time", "x_coordinate": "x", "y_coordinate": "y", "pupil_size": "pupil"}
-_PIXELS = ("pixel", "pixels", "px")
+_MAX_JSON_BYTES = 16 * MIB
+_OR_NA = BeforeValidator(lambda value: None if value == "n/a" else value)
 
 
-def description(path: Path, suffix: str = "physio") -> dict[str, Any]:
-    """What the JSON files say of a recording's table."""
+class _Json(BaseModel):
+    model_config = ConfigDict(alias_generator=to_pascal)
+
+
+class _ColumnFacts(_Json):
+    units: str = ""
+
+
+class _TableFacts(_Json):
+    """What is used of a _physio.json or a _physioevents.json."""
+
+    columns: list[str] = Field(default_factory=list)
+    physio_type: str = ""
+    recorded_eye: str = ""
+    sample_coordinate_system: str = "gaze-on-screen"
+    start_time: float = 0
+    onset_source: str = ""
+    timestamp: _ColumnFacts = Field(default_factory=_ColumnFacts, alias="timestamp")
+    x_coordinate: _ColumnFacts = Field(default_factory=_ColumnFacts, alias="x_coordinate")
+
+
+class _Display(_Json):
+    screen_resolution: Annotated[tuple[int, int] | None, _OR_NA] = None
+    screen_size: Annotated[tuple[PositiveFloat, PositiveFloat] | None, _OR_NA] = None
+    screen_distance: Annotated[PositiveFloat | list[float] | None, _OR_NA] = None
+    screen_origin: tuple[str, str] = ("top", "left")
+
+    def screen(self) -> Screen | None:
+        if not self.screen_resolution:
+            return None
+        metres = [*(self.screen_size or (0, 0)), math.hypot(*np.atleast_1d(self.screen_distance or 0))]
+        return Screen(*self.screen_resolution, *(1000 * length or None for length in metres))
+
+
+class _RunFacts(_Json):
+    """What is used of an _events.json."""
+
+    stimulus_presentation: _Display = Field(default_factory=_Display)
+
+
+_Facts = TypeVar("_Facts", bound=_Json)
+
+
+def _described(path: Path, suffix: str, kind: type[_Facts]) -> _Facts:
     merged: dict[str, Any] = {}
     for sidecar in bids_sidecars(path, suffix):
-        with InputFile(sidecar).open(16 * MIB) as stream:
+        with InputFile(sidecar).open(_MAX_JSON_BYTES) as stream:
             content = stream.read()
         try:
             merged.update(json.loads(content))
         except (ValueError, TypeError, RecursionError) as error:
             raise InputError(f"{sidecar.name} is not a JSON object ({error}). Mend it.") from None
-    return merged
+    try:
+        return kind.model_validate(merged)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        raise InputError(f"The _{suffix}.json of {path.name}, key {key}: {fault['msg']}. Mend it.") from None
 
 
 def eye_files(path: Path) -> list[Path]:
     """The files of a run that hold eye tracking, and not a pulse or breathing."""
-    return [file for file in bids_siblings(path) if description(file).get("PhysioType") == "eyetrack"]
+    return [
+        file
+        for file in bids_siblings(path)
+        if _described(file, "physio", _TableFacts).physio_type == "eyetrack"
+    ]
 
 
 def read_bids(path: Path, settings: ReadSettings) -> Recording:
@@ -65,69 +121,45 @@ def read_bids(path: Path, settings: ReadSettings) -> Recording:
             f"{path.name} is named as BIDS data, but no _physio.json beside or above it gives "
             '"PhysioType": "eyetrack". Keep the JSON files with the table.'
         )
-    display = description(path, "events").get("StimulusPresentation", {})
-    stated = _screen(display, path)
-    screen = screen_in_force(stated, settings)
+    display = _described(path, "events", _RunFacts).stimulus_presentation
+    screen = screen_in_force(display.screen(), settings)
     eyes = [_Eye(file, display, screen, settings) for file in files]
-    samples = eyes[0].samples
-    for eye in eyes[1:]:
-        samples = _side_by_side(samples, eye.samples)
-    unit = settings.time_unit or unit_in_name(str(eyes[0].facts.get("timestamp", {}).get("Units", "")))
-    own_settings = settings.model_copy(update={"time_unit": unit})
-    (recording, *later) = read_dialect(FrameGrid(samples, path.name), _DIALECT, own_settings)
-    if later:
-        raise InputError(
-            f"{path.name}: the timestamps start again partway. BIDS has one run to a file; split it."
-        )
+    recording = _samples_of(eyes, path, settings)
     unit = recording.details["time_unit"]
-    messages = list(_task_events(path, recording, float(eyes[0].facts.get("StartTime", 0))))
-    events: dict[str, list[pd.DataFrame]] = {"fixation": [], "saccade": [], "blink": []}
-    for eye in eyes:
-        # Each eye's file repeats the tracker's messages.
-        messages += [message for message in eye.add_events(events, unit) if eye is eyes[0]]
-    tables: dict[str, Any] = {
-        f"{kind}s": pd.concat(parts).sort_values("start_ms", kind="stable", ignore_index=True)
-        for kind, parts in events.items()
-        if parts
-    }
+    # Each eye's file repeats the tracker's messages.
+    messages = next(filter(None, (eye.messages(unit) for eye in eyes)), [])
+    messages += _task_events(path, recording.samples["time_ms"].iloc[0] - 1000 * eyes[0].facts.start_time)
+    tables: dict[str, Any] = {}
+    for kind in ("fixation", "saccade", "blink"):
+        if parts := [events for eye in eyes for events in eye.events(kind, unit)]:
+            tables[f"{kind}s"] = pd.concat(parts).sort_values("start_ms", kind="stable", ignore_index=True)
     subject = path.name.partition("_")[0]
+    warnings = [text for eye in eyes for text in eye.warnings]
     return replace(
         recording,
         messages=message_table(messages),
         screen=screen,
         participant=subject.removeprefix("sub-") if subject.startswith("sub-") else None,
-        warnings=(
-            *(text for eye in eyes for text in eye.warnings),
-            *screen_warnings(stated, screen),
-            *recording.warnings,
-        ),
+        warnings=(*warnings, *screen_warnings(display.screen(), screen), *recording.warnings),
         **tables,
     )
 
 
-def _screen(display: dict[str, Any], path: Path) -> Screen | None:
-    def lengths(key: str) -> list[float]:
-        value = display.get(key, "n/a")
-        return (
-            []
-            if value == "n/a"
-            else [float(part) for part in (value if isinstance(value, list) else [value])]
-        )
-
-    try:
-        pixels, metres, distance = (
-            lengths("ScreenResolution"),
-            lengths("ScreenSize"),
-            lengths("ScreenDistance"),
-        )
-        width_mm, height_mm = (1000 * length for length in metres) if metres else (None, None)
-        distance_mm = 1000 * float(np.linalg.norm(distance)) or None
-        return Screen(int(pixels[0]), int(pixels[1]), width_mm, height_mm, distance_mm) if pixels else None
-    except (ValueError, TypeError, IndexError):
+def _samples_of(eyes: list[_Eye], path: Path, settings: ReadSettings) -> Recording:
+    if len({eye.side for eye in eyes}) < len(eyes):
         raise InputError(
-            f"{path.name}: StimulusPresentation in the _events.json should give ScreenResolution and "
-            "ScreenSize as two positive numbers each, and ScreenDistance as one. Mend it."
-        ) from None
+            f"{path.name}: two files of this run have the same RecordedEye. Mend their JSON files."
+        )
+    samples = reduce(_side_by_side, (eye.samples() for eye in eyes))
+    unit = settings.time_unit or unit_in_name(eyes[0].facts.timestamp.units)
+    recordings = read_dialect(
+        FrameGrid(samples, path.name), _DIALECT, settings.model_copy(update={"time_unit": unit})
+    )
+    if len(recordings) > 1:
+        raise InputError(
+            f"{path.name}: the timestamps start again partway. Put each run in a file of its own."
+        )
+    return recordings[0]
 
 
 def _side_by_side(one: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
@@ -138,120 +170,122 @@ def _side_by_side(one: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
     return one.merge(other, on=["time", "repeat"], how="outer").drop(columns="repeat")
 
 
-def _headerless(path: Path, facts: dict[str, Any], needed: list[str], settings: ReadSettings) -> TextGrid:
-    names = facts.get("Columns")
-    if not isinstance(names, list) or not set(needed) <= set(names):
+def _headerless(path: Path, facts: _TableFacts, needed: list[str], settings: ReadSettings) -> TextGrid:
+    if not set(needed) <= set(facts.columns):
         raise InputError(f"{path.name}: Columns in its JSON file must list {', '.join(needed)}. Mend it.")
     _, text = next(texts_of(InputFile(path), settings.encoding, MAX_RECORDING_BYTES))
-    return TextGrid(text, names, "\t", int(text.lines[0].split("\t") == names))
+    has_header = text.lines[:1] == ["\t".join(facts.columns)]
+    return TextGrid(text, facts.columns, "\t", int(has_header), by_tracker=True)
 
 
 class _Eye:
-    """One eye's files."""
+    """One eye's samples, and the tracker's events for it."""
 
-    def __init__(
-        self, path: Path, display: dict[str, Any], screen: Screen | None, settings: ReadSettings
-    ) -> None:
-        self.path, self.facts, self._settings = path, description(path), settings
+    def __init__(self, path: Path, display: _Display, screen: Screen | None, settings: ReadSettings) -> None:
+        self._name, self.facts = path.name, _described(path, "physio", _TableFacts)
+        self.side = side if (side := self.facts.recorded_eye.lower()) in ("left", "right") else "both"
         grid = _headerless(path, self.facts, list(_ROLES)[:3], settings)
-        present = {role: grid.names.index(name) for name, role in _ROLES.items() if name in grid.names}
-        table = grid.read({role: Column(position, "number") for role, position in present.items()})
+        table = grid.read(
+            {
+                role: Column(grid.names.index(name), "number")
+                for name, role in _ROLES.items()
+                if name in grid.names
+            }
+        )
         self.warnings, self._numbers = table.warnings, table.numbers
-        self._numbers["x"], self._numbers["y"] = self._in_pixels(display, screen)
-        recorded = str(self.facts.get("RecordedEye")).lower()
-        self._eye = recorded if recorded in ("left", "right") else "both"
-        suffix = "" if self._eye == "both" else f"_{self._eye}"
-        columns = {
-            role if role == "time" else role + suffix: values for role, values in self._numbers.items()
-        }
-        self.samples = pd.DataFrame(columns, copy=False)
+        self._numbers["x"], self._numbers["y"] = self._in_pixels(display, screen, settings)
+        self._event_facts, self._events = _described(path, "physioevents", _TableFacts), pd.DataFrame()
+        for events in bids_tables(path, "physioevents"):
+            self._events = sheet_of(_headerless(events, self._event_facts, ["onset"], settings))
 
-    def _in_pixels(self, display: dict[str, Any], screen: Screen | None) -> tuple[Floats, Floats]:
-        x, y, name = self._numbers["x"], self._numbers["y"], self.path.name
-        system = self.facts.get("SampleCoordinateSystem", "gaze-on-screen")
-        unit = str(self.facts.get("x_coordinate", {}).get("Units", "pixel"))
-        if system != "gaze-on-screen":
+    def _in_pixels(
+        self, display: _Display, screen: Screen | None, settings: ReadSettings
+    ) -> tuple[Floats, Floats]:
+        x, y, name = self._numbers["x"], self._numbers["y"], self._name
+        if (system := self.facts.sample_coordinate_system) != "gaze-on-screen":
             raise InputError(
                 f"{name} holds {system} coordinates. gazeprep needs gaze-on-screen; convert them."
             )
-        if unit.lower() not in _PIXELS:
-            if not self._settings.gaze_unit:
+        if (unit := self.facts.x_coordinate.units).lower() not in ("", "pixel", "pixels", "px"):
+            if not settings.gaze_unit:
                 raise InputError(
                     f"{name} gives gaze in {unit!r}. Say what that is with --gaze-unit (`gaze_unit`)."
                 )
-            return to_pixels(self._settings.gaze_unit, screen, name)(x, y)
-        origin = set(display.get("ScreenOrigin", ["top", "left"]))
+            return to_pixels(settings.gaze_unit, screen, name)(x, y)
+        origin = set(display.screen_origin)
         if origin == {"top", "left"}:
             return x, y
-        centred_x, centred_y = to_pixels("psychopy-pix", screen, name)(x, y)
+        from_centre = to_pixels("psychopy-pix", screen, name)
         if origin == {"center"}:
-            return centred_x, centred_y
+            return from_centre(x, y)
         if origin == {"bottom", "left"} and screen:
             return x, screen.height_px - y
         raise InputError(
-            f"{name}: the ScreenOrigin {sorted(origin)} is not read. Convert gaze to count from the top left."
+            f"{name}: ScreenOrigin {sorted(origin)} is not read. Make gaze count from the top left."
         )
 
-    def add_events(self, events: dict[str, list[pd.DataFrame]], unit: str) -> list[Message]:
-        """Add the tracker's events of each kind to `events`; gives its messages."""
-        for path in bids_tables(self.path, "physioevents"):
-            facts = description(self.path, "physioevents")
-            sheet = sheet_of(_headerless(path, facts, ["onset"], self._settings))
-            times, onset = to_ms(self._numbers["time"], unit), to_numbers(sheet["onset"])
-            if facts.get("OnsetSource") == "n/a":  # then onsets are row numbers
-                onset = times[0] + onset * 1000 / self.facts["SamplingFrequency"]
-            else:
-                onset = to_ms(onset, unit)
-            if "trial_type" in sheet and "duration" in sheet:
-                self._add_spans(events, sheet, onset, times)
-            texts = to_labels(sheet["message"]) if "message" in sheet else pd.Series()
-            return [
-                (at, text) for at, text in zip(onset.tolist(), texts, strict=False) if isinstance(text, str)
-            ]
-        return []
+    def samples(self) -> pd.DataFrame:
+        suffix = "" if self.side == "both" else f"_{self.side}"
+        columns = {
+            role if role == "time" else role + suffix: values for role, values in self._numbers.items()
+        }
+        return pd.DataFrame(columns, copy=False)
 
-    def _add_spans(
-        self, events: dict[str, list[pd.DataFrame]], sheet: pd.DataFrame, onset: Floats, times: Floats
-    ) -> None:
-        kinds, duration = sheet["trial_type"].str.lower(), to_numbers(sheet["duration"])
+    def _onsets_ms(self, unit: str) -> Floats:
+        onsets, times = to_numbers(self._events["onset"]), self._numbers["time"]
+        if self._event_facts.onset_source == "n/a":  # then onsets are row numbers, even beyond the table
+            inside = np.clip(onsets, 0, len(times) - 1)
+            onsets = np.interp(inside, np.arange(len(times)), times) + (onsets - inside) * typical(
+                np.diff(times)
+            )
+        return to_ms(onsets, unit)
+
+    def messages(self, unit: str) -> list[Message]:
+        if "message" not in self._events:
+            return []
+        texts = to_labels(self._events["message"])
+        return [
+            (at, text) for at, text in zip(self._onsets_ms(unit), texts, strict=True) if isinstance(text, str)
+        ]
+
+    def events(self, kind: str, unit: str) -> Iterator[pd.DataFrame]:
+        """The table of one kind of event, if there is any, with positions taken from the samples."""
+        if "trial_type" not in self._events or "duration" not in self._events:
+            return
+        kinds, duration = self._events["trial_type"].str.lower(), to_numbers(self._events["duration"])
         # The standard says seconds, but converters also write the tracker's milliseconds.
         usual = typical(duration[(kinds == "fixation").to_numpy()])
-        duration = to_ms(duration, fitting_unit(usual, FIXATION_DURATIONS_MS) or "s")
-        x, y = self._numbers["x"], self._numbers["y"]
-        for kind, parts in events.items():
-            rows = np.flatnonzero((kinds == kind).to_numpy() & (duration >= 0))
-            first, stop = (
-                np.searchsorted(times, at - 1e-6) for at in (onset[rows], onset[rows] + duration[rows])
-            )
-            ends = np.clip([first, stop - 1], 0, len(times) - 1)
-            places = {
-                "fixation": {"x": _means(x, first, stop), "y": _means(y, first, stop)}
-                if kind == "fixation"
-                else {},
-                "saccade": {
-                    "start_x": x[ends[0]],
-                    "start_y": y[ends[0]],
-                    "end_x": x[ends[1]],
-                    "end_y": y[ends[1]],
-                },
-            }
-            if len(rows):
-                parts.append(event_table(self._eye, onset[rows], duration[rows], **places.get(kind, {})))
+        rows = (kinds == kind).to_numpy() & (duration >= 0)
+        start = self._onsets_ms(unit)[rows]
+        duration = to_ms(duration[rows], fitting_unit(usual, FIXATION_DURATIONS_MS) or "s")
+        if len(start):
+            times = to_ms(self._numbers["time"], unit)
+            first, stop = (np.searchsorted(times, moment - 1e-6) for moment in (start, start + duration))
+            yield event_table(self.side, start, duration, **self._positions(kind, first, stop))
+
+    def _positions(self, kind: str, first: Rows, stop: Rows) -> dict[str, Floats]:
+        gaze = {axis: self._numbers[axis] for axis in "xy"}
+        if kind == "fixation":
+            return {axis: _means(values, first, stop) for axis, values in gaze.items()}
+        ends = {"start": first, "end": stop - 1} if kind == "saccade" else {}
+        return {
+            f"{end}_{axis}": gaze[axis].take(rows, mode="clip") for end, rows in ends.items() for axis in gaze
+        }
 
 
-def _means(values: Floats, first: Any, stop: Any) -> Floats:
+def _means(values: Floats, first: Rows, stop: Rows) -> Floats:
     totals, counts = (np.append(0, np.cumsum(terms)) for terms in (np.nan_to_num(values), ~np.isnan(values)))
     known = counts[stop] - counts[first]
     return (totals[stop] - totals[first]) / np.where(known, known, np.nan)
 
 
-def _task_events(path: Path, recording: Recording, start_time_s: float) -> Iterator[Message]:
-    """The run's `_events.tsv`, whose seconds count from a moment `start_time_s` before the first sample."""
+def _task_events(path: Path, zero_ms: float) -> Iterator[Message]:
+    """The run's _events.tsv, whose seconds count from `zero_ms` on the tracker's clock."""
     for table in bids_tables(path, "events"):
         sheet = read_sheet(table, expect=["onset", "duration"])
         if "onset" not in sheet or "duration" not in sheet:
             raise InputError(f"{table.name} needs the columns onset and duration. Mend it.")
-        start = recording.samples["time_ms"].iloc[0] + 1000 * (to_numbers(sheet["onset"]) - start_time_s)
+        start = zero_ms + 1000 * to_numbers(sheet["onset"])
         end = start + 1000 * np.nan_to_num(to_numbers(sheet["duration"]))
         kinds = sheet["trial_type"].fillna("") if "trial_type" in sheet else [""] * len(sheet)
         for kind, start_ms, end_ms in zip(kinds, start, end, strict=True):

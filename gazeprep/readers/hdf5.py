@@ -71,7 +71,11 @@ def read_hdf5(file: InputFile, settings: ReadSettings) -> list[Recording]:
 def _load(dataset: h5py.Dataset, file: InputFile) -> NDArray[Any]:
     if dataset.nbytes > file.unpacked_limit(MAX_IN_MEMORY_BYTES):
         raise file.too_large_unpacked(MAX_IN_MEMORY_BYTES)
-    return dataset[:]
+    # h5py has no conversion for the bit fields in which PyTables keeps booleans.
+    values = np.empty(dataset.shape, dataset.dtype)
+    is_bits = isinstance(dataset.id.get_type(), h5py.h5t.TypeBitfieldID)
+    dataset.id.read(h5py.h5s.ALL, h5py.h5s.ALL, values, dataset.id.get_type() if is_bits else None)
+    return values
 
 
 def _read_iohub(store: h5py.File, table: str, file: InputFile, settings: ReadSettings) -> list[Recording]:
@@ -138,7 +142,7 @@ def _pickled_cells(pickled: bytes, file: str) -> list[object]:
     Loading a pickle can run any code, so this only lists its instructions and collects the constants
     that go into its one list.
     """
-    remembered: dict[int, object] = {}
+    remembered: dict[object, object] = {}
     cells: list[object] | None = None
     latest: object = None
     try:

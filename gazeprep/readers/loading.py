@@ -9,7 +9,7 @@ import os
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import ValidationError
 
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
     from gazeprep.recording import Recording
 
-    Source = str | os.PathLike[str] | pd.DataFrame
-    ScreenLike = Screen | str | tuple[float, float] | None
+    Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+    ScreenLike: TypeAlias = Screen | str | tuple[float, float] | None
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _PICKLE = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")

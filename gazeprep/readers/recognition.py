@@ -72,7 +72,7 @@ def read_tables(file: InputFile, settings: ReadSettings) -> list[Recording]:
             recordings.append(smi.read_smi_events(found.text, found.separator, settings))
             continue
         sampled = isinstance(found.kind, Dialect)
-        grid = TextGrid(found.text, found.names, found.separator, found.first_line, may_be_cut=sampled)
+        grid = TextGrid(found.text, found.names, found.separator, found.first_line, by_tracker=sampled)
         recordings += _read(grid, found.kind, settings, file.path)
         if not sampled:
             check_whole(file)

@@ -11,10 +11,10 @@ from gazeprep.errors import InputError
 from gazeprep.readers.dialects.events import event_table
 from gazeprep.readers.dialects.messages import message_table
 from gazeprep.readers.screens import screen_in_force
-from gazeprep.readers.tables.delimited import TextGrid
+from gazeprep.readers.tables.delimited import CUT_OFF, TextGrid
 from gazeprep.readers.tables.grid import Column, text_column
 from gazeprep.readers.tables.names import column_key
-from gazeprep.readers.tables.text import LINE_END, Text
+from gazeprep.readers.tables.text import LINE_END, InMemory, Text
 from gazeprep.recording import Recording
 from gazeprep.settings.reading import ReadSettings
 
@@ -35,7 +35,7 @@ def read_smi_events(text: Text, separator: str, settings: ReadSettings) -> Recor
     if rest.count(separator) >= next((line.count(separator) for line in lines if line[:5] == rest[:5]), 0):
         lines.append(rest)
     elif rest:
-        warnings.append("The last row is cut off; it was dropped and the rest was read.")
+        warnings.append(CUT_OFF)
     tables = {kind: _events(text.file, lines, kind, separator) for kind in _POSITIONS}
     fixations = tables["Fixation"]
     if fixations.empty:
@@ -77,7 +77,9 @@ def _events(file: str, lines: Sequence[str], kind: str, separator: str) -> pd.Da
         return getattr(Recording(file=file, format=""), f"{kind.lower()}s")
     if missing := [key for key in roles.values() if key not in keys]:
         raise InputError(f"{file}: the {title} has no column {missing[0]!r}. Export the events again.")
-    grid = TextGrid(Text.of(file, "\n".join(rows).encode()), names, separator, 0, may_be_cut=False)
+    grid = TextGrid(
+        Text(InMemory(file, "\n".join(rows).encode()), "utf_8"), names, separator, 0, by_tracker=False
+    )
     table = grid.read(
         {role: Column(keys.index(key), "text" if role == "eye" else "number") for role, key in roles.items()}
     )

@@ -7,12 +7,11 @@ import re
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gazeprep.errors import InputError
+from gazeprep.readers.tables.grid import Floats
 from gazeprep.screen import Screen
 
-Floats = NDArray[np.float64]
 ToPixels = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 TIME_UNITS = ("ms", "us", "s")

@@ -52,34 +52,36 @@ class ReadSettings(Section):
     """What a file may not say about itself."""
 
     screen: Size | None = Field(
-        None, description='The screen in pixels, as "1920x1080". By default, what the file states.'
+        default=None, description='The screen in pixels, as "1920x1080". By default, what the file states.'
     )
     screen_mm: Size | None = Field(
-        None, description='The size of the picture in millimetres, as "531x299", for degrees of visual angle.'
+        default=None,
+        description='The size of the picture in millimetres, as "531x299", for degrees of visual angle.',
     )
     distance_mm: float | None = Field(
-        None, gt=0, description="From the eye to the screen. By default, what the tracker measured."
+        default=None, gt=0, description="From the eye to the screen. By default, what the tracker measured."
     )
     eye: Literal["auto", "left", "right"] = Field(
-        "auto",
+        default="auto",
         description="The eye to analyse. `auto` takes the better eye of an EyeLink recording, "
         "and the combined gaze of a Tobii one.",
     )
     edf_reader: Literal["builtin", "pyedfread"] = Field(
-        "builtin", description="What reads EDF files. `pyedfread` needs SR Research's SDK."
+        default="builtin", description="What reads EDF files. `pyedfread` needs SR Research's SDK."
     )
     time_unit: Literal["s", "ms", "us"] | None = Field(
-        None,
+        default=None,
         description="The unit of a table's times. By default, the unit in the column's name, "
         "else the only one that gives a possible sampling rate.",
     )
     gaze_unit: GazeUnit | None = Field(
-        None,
+        default=None,
         description="The unit of a table's positions, where the file leaves it open. `px` and `fraction` "
         "count from the top left of the screen; PsychoPy's units count from its centre, with y up.",
     )
     encoding: str | None = Field(
-        None, description='The encoding of text tables, such as "shift_jis", if it is not Unicode or Western.'
+        default=None,
+        description='The encoding of text tables, such as "shift_jis", if it is not Unicode or Western.',
     )
     gaze_columns: dict[TableRole, str] = Field(
         default_factory=dict,

@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gazeprep.errors import InputError
 from gazeprep.readers.dialects.rows import Export, Mask, filled_down, has_gaze
-from gazeprep.readers.tables.grid import Floats, Rows
+from gazeprep.readers.tables.grid import Floats, Rows, frame_of
 from gazeprep.readers.units import SAMPLE_INTERVALS_MS, fitting_unit, to_ms, typical, unit_in_name
 
 # A clock that steps back this far has been reset; less is data that arrived late.
@@ -52,10 +53,10 @@ def typical_step(times: Floats) -> float:
     return typical(steps[steps > 0])
 
 
-def settle_time(export: Export, stated_unit: str | None) -> tuple[str, list[str]]:
-    """Put the column `time` in milliseconds; gives the unit that it had, and warnings."""
+def settle_time(export: Export, stated_unit: str | None, warnings: list[str]) -> str:
+    """Put the column `time` in milliseconds; gives the unit that it had."""
     samples = sample_rows(export)
-    warnings = _mend_rounded_clock(export, samples)
+    warnings += _mend_rounded_clock(export, samples)
     name, times = export.headers["time"], export.numbers["time"][samples]
     named = stated_unit or unit_in_name(name)
     units = (named,) if named else export.dialect.time_units
@@ -77,7 +78,7 @@ def settle_time(export: Export, stated_unit: str | None) -> tuple[str, list[str]
             "If the unit is another, set `time_unit`."
         )
     export.numbers["time"] = to_ms(export.numbers["time"], unit or units[0])
-    return unit or units[0], warnings
+    return unit or units[0]
 
 
 def _mend_rounded_clock(export: Export, samples: Mask) -> list[str]:
@@ -144,6 +145,15 @@ class Clock(NamedTuple):
         # The median of a clock in whole milliseconds is whole, 3 at 300 Hz, so the rate needs a mean.
         interval = float(steps.mean(where=steps <= 1.75 * usual + 0.25))
         return cls(rows, times, interval, np.flatnonzero(steps > max(_PAUSE_MS, 4 * usual)) + 1)
+
+    @property
+    def rate_hz(self) -> float | None:
+        return round(1000 / self.interval_ms, 1) if self.interval_ms else None
+
+    def blocks(self) -> pd.DataFrame:
+        """The stretches of continuous recording."""
+        first, stop = np.append(0, self.resumes), np.append(self.resumes, len(self.times))
+        return frame_of({"start_ms": self.times[first], "end_ms": self.times[stop - 1]})
 
     def start_of(self, first: Rows) -> Floats:
         """Midway between samples and those before them, or half an interval earlier across a gap."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -30,13 +30,20 @@ class Point(NamedTuple):
 
 @dataclass
 class Gaze:
-    """The columns of `Recording.samples` but for time, and what they tell of the set-up."""
+    """The columns of `Recording.samples` but for time, and what they tell of the set-up.
+
+    `eye` is the one in x and y; `tracked` is the one that the tracker saw, or "both".
+    """
 
     columns: dict[str, Floats]
     eye: str
     tracked: str
     screen: Screen | None
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str]
+
+    @property
+    def point(self) -> Point:
+        return Point(self.columns["x"], self.columns["y"])
 
 
 def gaze_of(export: Export, rows: Rows, screen: Screen | None, settings: ReadSettings) -> Gaze:

@@ -70,7 +70,9 @@ def _spans(clock: Clock, starts: Rows) -> tuple[Floats, Floats]:
 
 def _stimulus_changes(export: Export, clock: Clock) -> Iterator[Message]:
     shown = export.labels["stimulus"].take(clock.rows)
-    starts = np.union1d(run_starts(shown.codes), np.flatnonzero(np.diff(clock.times) > _BREAK_MS) + 1)
+    starts = np.union1d(
+        run_starts(shown.codes), np.flatnonzero(np.diff(clock.times) > _BREAK_MS + clock.interval_ms) + 1
+    )
     for name, start, end in zip(shown.at(starts), *_spans(clock, starts), strict=True):
         if name.casefold() not in _NOT_STIMULI:
             yield start, f"StimulusStart {name}"

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from gazeprep.errors import InputError
-from gazeprep.readers.dialects.clock import Clock, by_clock, settle_time
+from gazeprep.readers.dialects.clock import Clock, by_clock, settle_time, typical_step
 from gazeprep.readers.dialects.dialect import Dialect
 from gazeprep.readers.dialects.events import Runs, area_fields, event_table, runs_of, saccades_of, spans_table
-from gazeprep.readers.dialects.gaze import Point, gaze_of, media_request, media_to_screen
+from gazeprep.readers.dialects.gaze import Gaze, Point, gaze_of, media_request, media_to_screen
 from gazeprep.readers.dialects.messages import Message, message_table, messages_of
 from gazeprep.readers.dialects.rows import Export, by_recording, has_gaze, read_export
 from gazeprep.readers.screens import screen_in_force, screen_warnings
@@ -48,25 +49,31 @@ def read_dialect(
             "may have been stopped before it began, or its samples may be in another file."
         )
     listed = _is_fixation_list(whole)
-    unit, time_warnings = (
-        _settle_list_time(whole, settings) if listed else settle_time(whole, settings.time_unit)
-    )
-    warnings += time_warnings + _untimed(whole)
+    settle = _settle_list_time if listed else settle_time
+    unit = settle(whole, settings.time_unit, warnings)
+    warnings += _untimed(whole)
     kept = [(float(to_ms(np.array(time), unit)), text) for time, text in messages]
     recordings = []
     for named in by_recording(whole):
-        parts = _list_parts(named) if listed else by_clock(named)
+        parts = by_clock(named) if "time" in named else [named]
         for number, export in enumerate(parts, 1):
             stated = _stated_screen(export, grid.preamble)
             screen = screen_in_force(stated, settings)
-            fields = _listed(export, screen, settings) if listed else _sampled(export, screen, settings, kept)
-            fields["details"] = {**_details(export), "time_unit": unit, **fields.get("details", {})}
-            fields["warnings"] = (*warnings, *screen_warnings(stated, screen), *fields["warnings"])
-            name = " ".join(
-                filter(None, [export.first("recording"), f"part {number}" if len(parts) > 1 else ""])
+            builder = _Builder(export, screen, settings, [*warnings, *screen_warnings(stated, screen)])
+            name = [export.first("recording"), f"part {number}" if len(parts) > 1 else None]
+            fields = builder.from_list() if listed else builder.from_samples(kept)
+            recordings.append(
+                Recording(
+                    file=grid.file,
+                    format=dialect.name,
+                    name=" ".join(filter(None, name)) or None,
+                    participant=export.first("participant"),
+                    screen=builder.screen,
+                    details={"time_unit": unit, **_details(export), **builder.details},
+                    warnings=tuple(builder.warnings),
+                    **fields,
+                )
             )
-            identity = {"name": name or None, "participant": export.first("participant")}
-            recordings.append(Recording(file=grid.file, format=dialect.name, **identity, **fields))
     return recordings
 
 
@@ -98,70 +105,6 @@ def _details(export: Export) -> dict[str, Any]:
     return details
 
 
-def _sampled(
-    export: Export, screen: Screen | None, settings: ReadSettings, kept: list[Message]
-) -> dict[str, Any]:
-    """The fields of a recording that has a row for each sample."""
-    clock = Clock.of(export)
-    times, runs = clock.times, runs_of(export, "fixation", clock.rows, clock.resumes)
-    fields: dict[str, Any] = {
-        "screen": screen,
-        "messages": message_table([*messages_of(export, clock), *kept]),
-    }
-    eye, point = "both", None
-    if has_gaze(export):
-        gaze = gaze_of(export, clock.rows, screen, settings)
-        eye, point, warnings = gaze.tracked, Point(gaze.columns["x"], gaze.columns["y"]), gaze.warnings
-        fields |= {"screen": gaze.screen, "eye": gaze.eye}
-        fields["samples"] = frame_of({"time_ms": times, **gaze.columns})
-        if np.isnan(point.x).all():
-            warnings.append(
-                f"None of the {len(times):,} samples has valid gaze: the tracker did not find the eyes."
-            )
-    else:
-        warnings = [
-            f"There are no gaze columns ({export.dialect.usual_names['gaze']}), so only fixations were read."
-        ]
-    if len(runs.starts):
-        centre = _fixation_centres(export, runs, clock.rows, point, screen, settings, warnings)
-        fields["fixations"] = spans_table(eye, runs, clock, **centre._asdict())
-        if point:
-            fields["saccades"] = saccades_of(export, clock, point, eye)
-        if len(runs.starts) > max(0.9 * len(runs.members), 10):
-            fields["details"] = {"fixations_are_samples": True}
-            warnings.append("The export used the Raw filter, which calls each single sample a fixation.")
-    if len(times):
-        starts, stops = np.append(0, clock.resumes), np.append(clock.resumes, len(times))
-        fields["blocks"] = frame_of({"start_ms": times[starts], "end_ms": times[stops - 1]})
-    fields |= {
-        "rate_hz": round(1000 / clock.interval_ms, 1) if clock.interval_ms else None,
-        "warnings": warnings,
-    }
-    return fields | area_fields(export, runs, clock.rows, times)
-
-
-def _fixation_centres(
-    export: Export,
-    runs: Runs,
-    rows: Rows,
-    gaze: Point | None,
-    screen: Screen | None,
-    settings: ReadSettings,
-    warnings: list[str],
-) -> Point:
-    """The vendor's own position on the screen, or else the mean gaze, or else one within the stimulus."""
-    first = rows[runs.first]
-    if "fixation_x" in export and "fixation_y" in export:
-        return Point(export.numbers["fixation_x"][first], export.numbers["fixation_y"][first])
-    if gaze:
-        return Point(runs.mean(gaze.x), runs.mean(gaze.y))
-    if "fixation_media_x" in export and "fixation_media_y" in export:
-        if placed := media_to_screen(export, first, "fixation_media", screen, settings):
-            return placed
-        warnings.append(f"Fixations have no x and y, because {media_request(export)}")
-    return Point(np.full(len(first), np.nan), np.full(len(first), np.nan))
-
-
 def _is_fixation_list(export: Export) -> bool:
     """Whether rows are whole events, as Studio writes them when no gaze column is ticked."""
     if "duration" not in export or has_gaze(export):
@@ -170,39 +113,93 @@ def _is_fixation_list(export: Export) -> bool:
     return "time" not in export or len(runs.members) <= 2 * len(runs.starts)
 
 
-def _settle_list_time(export: Export, settings: ReadSettings) -> tuple[str, list[str]]:
-    """Put a fixation list's times in milliseconds, judging their unit by the durations, which are in ms."""
+def _settle_list_time(export: Export, stated_unit: str | None, warnings: list[str]) -> str:
+    """Put a fixation list's times in milliseconds, judging their unit by the durations."""
+    warnings.append("This is a fixation list with no samples, so data loss and precision are unknown.")
     numbers = export.numbers
     numbers["duration"] = to_ms(numbers["duration"], unit_in_name(export.headers["duration"]) or "ms")
     if "time" not in export:
-        return "ms", []
-    usual = typical(numbers["duration"])
-    unit = settings.time_unit or unit_in_name(export.headers["time"])
-    unit = unit or fitting_unit(
-        typical(np.diff(numbers["time"])), (usual / 30, usual * 30), export.dialect.time_units
-    )
-    numbers["time"] = to_ms(numbers["time"], unit or "ms")
-    return unit or "ms", []
+        return "ms"
+    usual, step = typical(numbers["duration"]), typical_step(numbers["time"])
+    fitting = fitting_unit(step, (usual / 30, usual * 30), export.dialect.time_units)
+    unit = stated_unit or unit_in_name(export.headers["time"]) or fitting or "ms"
+    numbers["time"] = to_ms(numbers["time"], unit)
+    return unit
 
 
-def _list_parts(export: Export) -> list[Export]:
-    return by_clock(export) if "time" in export else [export]
+@dataclass
+class _Builder:
+    """Makes the tables of one recording, and collects what it learns on the way."""
 
+    export: Export
+    screen: Screen | None
+    settings: ReadSettings
+    warnings: list[str]
+    details: dict[str, Any] = field(default_factory=dict)
 
-def _listed(export: Export, screen: Screen | None, settings: ReadSettings) -> dict[str, Any]:
-    """The fields of a recording that has a row for each fixation."""
-    rows = np.arange(export.n_rows)
-    runs = runs_of(export, "fixation", rows, _NO_PAUSES)
-    times = export.numbers.get("time", np.full(export.n_rows, np.nan))
-    warnings = ["This is a fixation list with no samples, so data loss and precision are unknown."]
-    centre = _fixation_centres(export, runs, rows, None, screen, settings, warnings)
-    fixations = event_table(
-        "both", times[runs.first], export.numbers["duration"][runs.first], **centre._asdict()
-    )
-    fields = {"screen": screen, "warnings": warnings, **area_fields(export, runs, rows, times)}
-    if "time" in export:
-        clock = Clock.of(export)._replace(interval_ms=typical(export.numbers["duration"]))
-        return fields | {"fixations": fixations, "messages": message_table(messages_of(export, clock))}
-    # With no clock to cut by, each stimulus is a trial.
-    shown = export.labels["stimulus"].at(runs.first) if "stimulus" in export else ["1"] * len(fixations)
-    return fields | {"fixations": fixations.assign(trial=text_column([name or "none" for name in shown]))}
+    def from_samples(self, kept_messages: list[Message]) -> dict[str, Any]:
+        """The fields of a recording that has a row for each sample."""
+        export, clock = self.export, Clock.of(self.export)
+        fields: dict[str, Any] = {"messages": message_table([*messages_of(export, clock), *kept_messages])}
+        gaze = self._gaze(clock)
+        if gaze:
+            fields |= {"eye": gaze.eye, "samples": frame_of({"time_ms": clock.times, **gaze.columns})}
+        if len(clock.times):
+            fields |= {"blocks": clock.blocks(), "rate_hz": clock.rate_hz}
+        runs = runs_of(export, "fixation", clock.rows, clock.resumes)
+        if len(runs.starts):
+            fields |= self._events(runs, clock, gaze)
+        return fields | area_fields(export, runs, clock.rows, clock.times)
+
+    def _gaze(self, clock: Clock) -> Gaze | None:
+        if not has_gaze(self.export):
+            usual = self.export.dialect.usual_names["gaze"]
+            self.warnings.append(f"There are no gaze columns ({usual}), so only fixations were read.")
+            return None
+        gaze = gaze_of(self.export, clock.rows, self.screen, self.settings)
+        self.screen = gaze.screen
+        self.warnings += gaze.warnings
+        if np.isnan(gaze.point.x).all():
+            count = len(clock.times)
+            self.warnings.append(
+                f"None of the {count:,} samples has valid gaze: the tracker did not find the eyes."
+            )
+        return gaze
+
+    def _events(self, runs: Runs, clock: Clock, gaze: Gaze | None) -> dict[str, Any]:
+        if len(runs.starts) > max(0.9 * len(runs.members), 10):
+            self.details["fixations_are_samples"] = True
+            self.warnings.append("The export used the Raw filter, which calls each single sample a fixation.")
+        eye, centre = gaze.tracked if gaze else "both", self._centres(runs, clock.rows, gaze)
+        fixations = {"fixations": spans_table(eye, runs, clock, x=centre.x, y=centre.y)}
+        return fixations | ({"saccades": saccades_of(self.export, clock, gaze.point, eye)} if gaze else {})
+
+    def _centres(self, runs: Runs, rows: Rows, gaze: Gaze | None) -> Point:
+        """The vendor's own position on the screen, or else the mean gaze, or else one within the stimulus."""
+        export, first = self.export, rows[runs.first]
+        if "fixation_x" in export and "fixation_y" in export:
+            return Point(export.numbers["fixation_x"][first], export.numbers["fixation_y"][first])
+        if gaze:
+            return Point(*map(runs.mean, gaze.point))
+        if "fixation_media_x" in export and "fixation_media_y" in export:
+            if placed := media_to_screen(export, first, "fixation_media", self.screen, self.settings):
+                return placed
+            self.warnings.append(f"Fixations have no x and y, because {media_request(export)}")
+        return Point(*np.full((2, len(first)), np.nan))
+
+    def from_list(self) -> dict[str, Any]:
+        """The fields of a recording that has a row for each fixation."""
+        export, rows = self.export, np.arange(self.export.n_rows)
+        runs = runs_of(export, "fixation", rows, _NO_PAUSES)
+        times, durations = export.numbers.get("time", np.full(len(rows), np.nan)), export.numbers["duration"]
+        centre = self._centres(runs, rows, None)
+        fixations = event_table("both", times[runs.first], durations[runs.first], x=centre.x, y=centre.y)
+        fields = {"fixations": fixations, **area_fields(export, runs, rows, times)}
+        if "time" in export:
+            # A stimulus stays on through its last fixation, however long that is.
+            clock = Clock.of(export)._replace(interval_ms=float(np.nanmax(durations, initial=0)))
+            return fields | {"messages": message_table(messages_of(export, clock))}
+        # With no clock to cut by, each stimulus is a trial.
+        shown = export.labels["stimulus"].at(runs.first) if "stimulus" in export else ["1"] * len(fixations)
+        fixations["trial"] = text_column([name or "none" for name in shown])
+        return fields

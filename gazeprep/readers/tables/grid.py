@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -33,6 +33,10 @@ class Column(NamedTuple):
     position: int
     kind: Literal["number", "measure", "label", "text"]
     part: int | None = None
+
+    @property
+    def is_plain_number(self) -> bool:
+        return self.kind in ("number", "measure") and self.part is None
 
 
 class LabelRuns(NamedTuple):
@@ -65,8 +69,10 @@ class Table:
     notes: list[Note] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def put_text(self, name: str, column: Column, cells: pa.Array, decimal: str | None, place: str) -> None:
-        """Store a column from its text. `place` has `{}` for the line of a bad cell."""
+    def put_text(
+        self, name: str, column: Column, cells: pa.Array, decimal: str | None, place: Callable[[int], str]
+    ) -> None:
+        """Store a column from its text. `place` names the cell on a line, for a message."""
         if column.kind == "text":
             self.texts[name] = cells
         elif column.kind == "label":
@@ -76,9 +82,7 @@ class Table:
                 cells, decimal = _tuple_part(cells, column.part), "."
             elif column.kind == "measure":
                 cells, decimal = pc.replace_substring(cells, ",", "."), "."
-            self.numbers[name] = parse_numbers(
-                clean_text(cells), decimal, lambda row: place.replace("{}", str(self.lines[row]), 1)
-            )
+            self.numbers[name] = parse_numbers(clean_text(cells), decimal, lambda row: place(self.lines[row]))
 
 
 def _tuple_part(cells: pa.Array, part: int) -> pa.Array:
@@ -116,13 +120,15 @@ class FrameGrid:
         table = Table(np.arange(1, len(self._frame) + 1))
         for name, column in wanted.items():
             values = self._frame.iloc[:, column.position]
-            if column.kind not in ("label", "text") and pd.api.types.is_numeric_dtype(values):
+            if column.is_plain_number and pd.api.types.is_numeric_dtype(values):
                 numbers = values.to_numpy(np.float64, na_value=np.nan)
                 table.numbers[name] = np.where(np.isinf(numbers), np.nan, numbers)
             else:
-                place = f"{self.file}, row {{}}, column {self.names[column.position]}"
-                table.put_text(name, column, _as_text(values), None, place)
+                table.put_text(name, column, _as_text(values), None, partial(self._place, column))
         return table
+
+    def _place(self, column: Column, row: int) -> str:
+        return f"{self.file}, row {row}, column {self.names[column.position]}"
 
 
 def _as_text(values: pd.Series) -> pa.Array:

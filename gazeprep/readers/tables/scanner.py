@@ -13,12 +13,11 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numba
+import numba.extending
 import numpy as np
 import pyarrow as pa
 from llvmlite import ir
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
+from numba.cpython.unsafe import numbers as bit_counts
 from numpy.typing import NDArray
 
 from gazeprep.readers.tables.grid import Column, Floats, LabelRuns, Note, Table
@@ -34,6 +33,9 @@ _NO_NUMBER = np.inf
 # Lines of another width are recorded like the changes of one more label column.
 _NOTES = -1
 _thread = threading.local()
+# Callers of an intrinsic leave out its first argument, which type checkers do not know.
+_intrinsic: Any = numba.extending.intrinsic
+_trailing_zeros: Any = bit_counts.trailing_zeros
 
 
 def scan(
@@ -42,7 +44,7 @@ def scan(
     separator: str,
     decimal: str,
     width: int,
-    notes: bool = False,
+    notes: bool,
 ) -> tuple[Table, int] | None:
     """A block's table, with lines counted from 0, and its number of lines. None if the block is irregular."""
     if any(column.position >= width for column in wanted.values()):
@@ -110,7 +112,7 @@ def _label_runs(
     }
 
 
-@intrinsic
+@_intrinsic
 def _matching(context: Any, data: Any, at: Any, byte: Any) -> tuple[Any, Callable[..., Any]]:
     """A bit for each of the 64 bytes from `at` that equals `byte`."""
 
@@ -127,7 +129,7 @@ def _matching(context: Any, data: Any, at: Any, byte: Any) -> tuple[Any, Callabl
     return numba.int64(data, numba.int64, numba.int64), generate
 
 
-@intrinsic
+@_intrinsic
 def _word(context: Any, data: Any, at: Any) -> tuple[Any, Callable[..., Any]]:
     """The eight bytes from `at` as one number."""
 
@@ -138,12 +140,13 @@ def _word(context: Any, data: Any, at: Any) -> tuple[Any, Callable[..., Any]]:
     return numba.int64(data, numba.int64), generate
 
 
-# Indices are cast to unsigned throughout, which spares numba's test for negative ones.
+# Indices are cast to unsigned in the hot loops, which spares numba's test for negative ones.
 _at = np.uint64
-_inlined = numba.njit(cache=True, nogil=True, forceinline=True, error_model="numpy", _nrt=False)
+# Without reference counting, passing an array to a helper costs nothing.
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
 
 
-@_inlined
+@numba.njit(forceinline=True, **_OPTIONS)
 def _split(data: Bytes, start: int, separator: int, edges: Integers) -> tuple[int, int]:
     """Put a line's separators in `edges` from place 1; gives its number of cells and its end."""
     cells, at = 1, start
@@ -151,11 +154,11 @@ def _split(data: Bytes, start: int, separator: int, edges: Integers) -> tuple[in
         found, ends = _matching(data, at, separator), _matching(data, at, _LF)
         found &= (ends & -ends) - 1
         while found:
-            edges[_at(cells)] = at + trailing_zeros(found)
+            edges[_at(cells)] = at + _trailing_zeros(found)
             cells += 1
             found &= found - 1
         if ends:
-            return cells, at + trailing_zeros(ends)
+            return cells, at + _trailing_zeros(ends)
         at += _LANES
     while at < len(data) and data[at] != _LF and cells < len(edges):
         if data[at] == separator:
@@ -165,18 +168,18 @@ def _split(data: Bytes, start: int, separator: int, edges: Integers) -> tuple[in
     return cells, at
 
 
-@_inlined
+@numba.njit(forceinline=True, **_OPTIONS)
 def _same(data: Bytes, one: int, other: int, length: int) -> bool:
     """Whether two stretches hold the same bytes. `other` is the later one."""
     while length > 0 and other + 8 <= len(data):
         difference = _word(data, one) ^ _word(data, other)
-        if difference and trailing_zeros(difference) < 8 * length:
+        if difference and _trailing_zeros(difference) < 8 * length:
             return False
         one, other, length = one + 8, other + 8, length - 8
     return length <= 0
 
 
-@_inlined
+@numba.njit(forceinline=True, **_OPTIONS)
 def _number(data: Bytes, at: int, end: int, decimal: int) -> float:
     """A cell's number: NaN if it is missing, and `_NO_NUMBER` if it is anything else."""
     if at == end:
@@ -200,7 +203,7 @@ def _number(data: Bytes, at: int, end: int, decimal: int) -> float:
     return _rare_number(data, at, place, end, decimal)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@numba.njit(**_OPTIONS)
 def _rare_number(data: Bytes, at: int, digits_end: int, end: int, decimal: int) -> float:
     """A spelling of NA, or a number with many digits or an exponent."""
     if digits_end == at:
@@ -235,7 +238,7 @@ def _rare_number(data: Bytes, at: int, digits_end: int, end: int, decimal: int) 
     return -size if data[at] == _MINUS else size
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@numba.njit(**_OPTIONS)
 def _scan(
     data: Bytes,
     separator: int,

@@ -54,7 +54,7 @@ def read_sheet(
         raise InputError(
             f"{file.name}: the sheets {listing(twins)} have the same columns. Put the rows on one sheet."
         )
-    sheet = sheet_of(TextGrid(header.text, header.names, header.separator, header.line + 1, may_be_cut=False))
+    sheet = sheet_of(TextGrid(header.text, header.names, header.separator, header.line + 1, by_tracker=False))
     check_whole(file)
     return sheet
 
@@ -72,7 +72,7 @@ def texts_of(file: InputFile, encoding: str | None, most: int) -> Iterator[tuple
 
         yield from sheet_texts(file)
     else:
-        yield "", Text(file.name, file.head, file.likely_size, lambda: file.open(most), encoding)
+        yield "", Text(file, encoding, most)
 
 
 def parquet_grid(file: InputFile) -> FrameGrid:

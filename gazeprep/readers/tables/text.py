@@ -7,12 +7,12 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from itertools import count
-from typing import IO
+from typing import IO, Protocol
 
 from charset_normalizer import CharsetMatch, from_bytes
 
 from gazeprep.errors import InputError
-from gazeprep.readers.files import HEAD_BYTES, MIB
+from gazeprep.readers.files import HEAD_BYTES, MAX_RECORDING_BYTES, MIB
 
 SEPARATORS = "\t,;| "
 HEAD_LINES = 400
@@ -47,25 +47,46 @@ def split_cells(line: str, separator: str) -> list[str]:
         return [line]
 
 
+class TextSource(Protocol):
+    """Bytes that can be opened again and again, such as an `InputFile`."""
+
+    name: str
+    head: bytes
+    cut_short: bool
+
+    @property
+    def likely_size(self) -> int: ...
+
+    def open(self, most: int) -> IO[bytes]: ...
+
+
+class InMemory:
+    """Bytes that are already in memory, as a source of text."""
+
+    cut_short = False
+
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name, self.head, self.likely_size, self._data = name, data[:HEAD_BYTES], len(data), data
+
+    def open(self, most: int) -> IO[bytes]:
+        return io.BytesIO(self._data)
+
+
 class Text:
-    """A stream of text that can be opened again, and its first lines. `size` is about its length."""
+    """A source as text of `most_bytes` at most, with its first lines at hand."""
 
     def __init__(
-        self, file: str, head: bytes, size: int, opener: Callable[[], IO[bytes]], encoding: str | None
+        self, source: TextSource, encoding: str | None, most_bytes: int = MAX_RECORDING_BYTES
     ) -> None:
-        self.file, self.size, self._open = file, size, opener
+        self.source, self.file, self._most_bytes = source, source.name, most_bytes
+        head = source.head
         whole = len(head) < HEAD_BYTES
         while not whole and max(head[-2:], default=0) > 127:  # do not end inside a character
             head = head[:-4]
-        match = _decoded(head, file, encoding)
+        match = _decoded(head, self.file, encoding)
         self._encoding = match.encoding
         lines = re.split(LINE_END, str(match).lstrip("\ufeff"), maxsplit=HEAD_LINES)
         self.lines = lines if whole and len(lines) <= HEAD_LINES else lines[:-1]
-
-    @classmethod
-    def of(cls, file: str, utf8: bytes) -> Text:
-        """Text that is already in memory."""
-        return cls(file, utf8[:HEAD_BYTES], len(utf8), lambda: io.BytesIO(utf8), "utf_8")
 
     def candidate_headers(self) -> Iterator[tuple[int, str, list[str]]]:
         """Each way to split each of the first lines: its number from 0, the separator and the cells."""
@@ -85,10 +106,10 @@ class Text:
         """The text after the first lines, as UTF-8 in blocks of whole lines. Only the last may end otherwise."""
         skipped = re.compile(rf"(?:\xef\xbb\xbf)?(?:[^\r\n]*(?:{LINE_END}|$)){{{skip_lines}}}".encode())
         rest = bytearray()
-        with self._open() as stream:
+        with self.source.open(self._most_bytes) as stream:
             fill = self._filler(stream)
             for number in count():
-                block = bytearray(min(size, self.size + 2 * HEAD_BYTES))
+                block = bytearray(min(size, self.source.likely_size + 2 * HEAD_BYTES))
                 block[: len(rest)] = rest
                 n_read, more = fill(memoryview(block)[len(rest) :])
                 del block[len(rest) + n_read :]

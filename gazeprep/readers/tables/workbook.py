@@ -14,7 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from gazeprep.errors import InputError
 from gazeprep.readers.files import MAX_IN_MEMORY_BYTES, InputFile
-from gazeprep.readers.tables.text import Text
+from gazeprep.readers.tables.text import InMemory, Text
 
 # The library allocates the whole rectangle of a sheet, however few of its cells are filled.
 MAX_CELLS = 100_000_000
@@ -31,7 +31,7 @@ def sheet_texts(file: InputFile) -> Iterator[tuple[str, Text]]:
             book = CalamineWorkbook.from_filelike(stream)
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible and (text := _as_text(book, sheet.name)).strip():
-                yield sheet.name, Text.of(file.name, text)
+                yield sheet.name, Text(InMemory(file.name, text), "utf_8")
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{file.name} cannot be read as a workbook ({error}). If it is a zip archive, unpack it; "

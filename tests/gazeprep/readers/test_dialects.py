@@ -258,3 +258,24 @@ def test_no_pickle_is_ever_run(tmp_path, load):
         with pytest.raises(InputError, match="never loads"):
             load(path, screen="800x600")
     assert not intruder.path.exists()
+
+
+def test_a_lone_quote_is_a_key_press_but_a_quoted_cell_is_one_cell(one):
+    header = "Recording timestamp|Event|Event value|Gaze point X|Gaze point Y"
+    pressed = one(header, '0|KeyboardEvent|"||', "5|||500|300", '9|KeyboardEvent|"||', "15|||500|300")
+    assert (pressed.messages.text.tolist(), len(pressed.samples)) == (['KeyboardEvent "'] * 2, 2)
+    assert one(header, '0|Note|"a|b"||', "5|||500|300").messages.text.tolist() == ["Note a\tb"]
+
+
+def test_a_row_cut_within_its_last_cell_is_dropped_if_that_is_the_clock(write, load):
+    path = write("x|y|time_us", "500|300|4919999", "500|300|4929999", "500|300|49", end="")
+    (recording,) = load(path)
+    assert (len(recording.samples), "cut off" in recording.warnings[0]) == (2, True)
+
+
+def test_the_stimulus_of_a_fixation_list_lasts_through_long_fixations(one):
+    header = "RecordingTimestamp|MediaName|FixationIndex|GazeEventType|GazeEventDuration"
+    recording = one(
+        header, "0|a|1|Fixation|200", "220|a|2|Fixation|3000", "3250|a|3|Fixation|900", "4200|b|4|Fixation|90"
+    )
+    assert recording.messages.to_numpy().tolist()[:2] == [[0, "StimulusStart a"], [4200, "StimulusEnd a"]]

@@ -80,7 +80,8 @@ def test_a_slip_of_letter_case_is_no_third_option(one):
 @pytest.mark.parametrize(
     ("rows", "fault"),
     [
-        ([LABELLED, "p|1|left|a|90", "Total||||90"], "line 3, column trial: the trial is missing"),
+        ([LABELLED, "p|1|left|a|90", "p||||90"], "line 3, column trial: the trial is missing"),
+        ([LABELLED, "p|1|left|a|90", "Total|1|||90"], "the last row, 'Total', sums up the others"),
         ([LABELLED, "p|1|left|a|-90"], "line 2, column duration_ms: the duration is missing or negative"),
         ([LABELLED, "p|1|left|a|90", "p|2|left|a|90", "p|1|left|a|90"], "line 4.*goes on after other trials"),
         ([LABELLED + "|order", "p|1|left|a|90|1", "p|1|left|b|90|1"], "line 3.*already has a fixation"),

@@ -1,6 +1,5 @@
 """The three parsers must agree, wherever the blocks break."""
 
-import io
 import os
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from numpy.testing import assert_allclose
 from gazeprep import InputError
 from gazeprep.readers.tables import delimited, scanner
 from gazeprep.readers.tables.grid import Column
-from gazeprep.readers.tables.text import Text
+from gazeprep.readers.tables.text import InMemory, Text
 
 WANTED = {"number": Column(0, "number"), "label": Column(2, "label")}
 sizes = st.floats(-1e15, 1e15).filter(lambda size: abs(size) > 1e-4)
@@ -34,7 +33,7 @@ def labels_of(table):
 )
 def test_the_scanner_reads_what_python_does(rows, line_end, decimal):
     text = line_end.join("\t".join(row).replace(".", decimal) for row in rows)
-    table, n_lines = scanner.scan(text.encode(), WANTED, "\t", decimal, 3)
+    table, n_lines = scanner.scan(text.encode(), WANTED, "\t", decimal, 3, False)
     assert_allclose(table.numbers["number"], [float(row[0] or "nan") for row in rows], rtol=5e-16)
     assert (labels_of(table), n_lines) == ([row[2] for row in rows], len(rows))
 
@@ -43,7 +42,7 @@ def test_the_scanner_reads_what_python_does(rows, line_end, decimal):
     "line", [b"1\ta", b"1\ta\tb\tc", b"\t" * 500, b"1.2.3\ta\tb", b"no\ta\tb", b"1\ta\t\xe9"]
 )
 def test_the_scanner_leaves_irregular_blocks_to_the_other_parsers(line):
-    assert scanner.scan(b"1\ta\tb\n" + line, WANTED, "\t", ".", 3) is None
+    assert scanner.scan(b"1\ta\tb\n" + line, WANTED, "\t", ".", 3, False) is None
 
 
 def test_the_scanner_stays_in_bounds_on_random_bytes(tmp_path):
@@ -57,7 +56,7 @@ def test_the_scanner_stays_in_bounds_on_random_bytes(tmp_path):
         "    block = bytearray(b'-12.5e-03\\tlabel of some length\\n' * random.integers(1, 9))\n"
         "    at = random.integers(len(block))\n"
         "    block[at : at + random.integers(40)] = bytes(random.choice(alphabet, random.geometric(0.2)).tolist())\n"
-        "    read += scan(block, wanted, '\\t', '.', 2) is not None\n"
+        "    read += scan(block, wanted, '\\t', '.', 2, bool(at % 2)) is not None\n"
         "assert 0 < read < 4000"
     )
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
@@ -73,9 +72,10 @@ def read_in_blocks(request, monkeypatch):
 
     def read(lines, encoding="utf-8"):
         data = "\r\n".join(["a,b,c", *lines]).encode(encoding)
-        # The size is only a hint, so the columns must grow.
-        text = Text("t.csv", data[:300], 10, lambda: io.BytesIO(data), None)
-        return delimited.TextGrid(text, ["a", "b", "c"], ",", 1).read(WANTED)
+        source = InMemory("t.csv", data)
+        source.head, source.likely_size = data[:300], 10  # so that the columns must grow
+        text = Text(source, None)
+        return delimited.TextGrid(text, ["a", "b", "c"], ",", 1, by_tracker=True).read(WANTED)
 
     return read
 
