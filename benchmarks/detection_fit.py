@@ -2,7 +2,7 @@
 
     python -m benchmarks.detection_fit
 
-Prints the out-of-fold scores, then the constants for gazeprep/detection/constants.py. About 2 minutes.
+Prints the out-of-fold scores, then the constants for gazeprep/detection/constants.py. About 3 minutes.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from gazeprep.detection.adaptive import find_fixations
 from gazeprep.detection.constants import Constants
 from gazeprep.detection.trace import make_trace
 
-FOLDS, GENERATIONS, POPULATION = 5, 120, 32
+FOLDS, GENERATIONS, POPULATION = 5, 150, 32
 # The Lund recordings make three of the six sets, so the two other adult sources count double.
 WEIGHTS = {"hooge_adult": 2.0, "irf": 2.0}
 DEGRADED_WEIGHT = 0.3
@@ -26,7 +26,7 @@ PULL = 0.0005
 
 # Round guesses, from which every fold starts afresh.
 START = Constants(
-    noise_memory_ms=300,
+    noise_memory_ms=200,
     find_window_ms=6,
     find_window_per_noise=40,
     find_sds=5,
@@ -52,6 +52,7 @@ START = Constants(
     longest_gap_ms=100,
     after_loss_ms=20,
     shortest_fixation_ms=40,
+    fastest_glide_deg_s=15,
 )
 
 
@@ -93,7 +94,7 @@ def fit(sets: list[CodedSet]) -> Constants:
         best = draws[np.argsort([-merit(centres[-1] + spread * draw) for draw in draws])[: len(ranks)]]
         centres.append(centres[-1] + spread * (ranks @ best))
         # The spread stays wide: a broad optimum carries over to other people, and a sharp one does not.
-        spread = np.clip(0.99 * spread * np.exp(0.12 * (ranks @ best**2 - 1)), 0.08, 0.5)
+        spread = np.clip(0.99 * spread * np.exp(0.12 * (ranks @ best**2 - 1)), 0.06, 0.5)
     return Constants(
         *(float(f"{value:.3g}") for value in np.exp(np.mean(centres[-GENERATIONS // 3 :], axis=0)))
     )

@@ -85,12 +85,11 @@ def _same_sources(earlier: Results, settings: Settings) -> Sources:
         raise InputError(
             "This run was made from tables in memory, so it cannot be repeated. Run it on files."
         )
-    try:
-        sources = find_sources(settings)
-    except InputError as error:
+    sources = find_sources(settings)
+    if missing := [path for path, now in sources.hashes.items() if now is None]:
         raise InputError(
-            f"{error} The run is repeated from its inputs: start where it was started."
-        ) from None
+            f"{listing(missing)}: not found. The run is repeated from its inputs, so start where it was started."
+        )
     known = {Path(entry["file"]): entry["sha256"] for entry in earlier.run["inputs"]}
     if changed := [path for path, now in sources.hashes.items() if known.get(path) != now]:
         raise InputError(

@@ -187,17 +187,26 @@ def _midpoint(seen_ms: Floats, sums: Floats, before: Stretch, after: Stretch) ->
 
 
 @_helper
-def _rests(seen_ms: Floats, sums: Floats, first: int, end: int, span_ms: float, widest_px: float) -> bool:
-    """Whether a stretch is long enough, and keeps close enough to its mean, to be a fixation."""
-    if end - first < 2 or seen_ms[end - 1] - seen_ms[first] < span_ms:
+def _rests(signal: Signal, noise_px: Floats, block: int, first: int, end: int, c: Constants) -> bool:
+    """Whether a stretch is long, slow and compact enough to be a fixation."""
+    seen_ms, sums, step_ms, px_per_deg = signal
+    if end - first < 2 or seen_ms[end - 1] - seen_ms[first] + step_ms < c.shortest_fixation_ms:
         return False
-    mean_x, mean_y = _mean(sums, first, end)
+    half, here = (end - first) // 2, first // block
+    (from_x, from_y), (to_x, to_y) = _mean(sums, first, first + half), _mean(sums, end - half, end)
+    chance_px = math.hypot(noise_px[here, 0], noise_px[here, 1]) * math.sqrt(2 / half)
+    if (
+        math.hypot(to_x - from_x, to_y - from_y)
+        > c.fastest_glide_deg_s * px_per_deg * half * step_ms / 1000 + chance_px
+    ):
+        return False
+    mean_x, mean_y = (from_x + to_x) / 2, (from_y + to_y) / 2
     distance = 0.0
     for probe in range(_SCATTER_PROBES):
         i = first + probe * (end - first) // _SCATTER_PROBES
         x, y = sums[i + 1, 0] - sums[i, 0] - mean_x, sums[i + 1, 1] - sums[i, 1] - mean_y
         distance += math.sqrt(x * x + y * y)
-    return distance < _SCATTER_PROBES * widest_px
+    return distance < _SCATTER_PROBES * _WIDEST_FIXATION_DEG * px_per_deg
 
 
 @_helper
@@ -244,7 +253,8 @@ def _hidden_saccade(
     window, least = max(2, int(c.hidden_window_ms / step_ms)), max(2, int(_SHORTEST_SIDE_MS / step_ms))
     floor = (c.hidden_deg * px_per_deg) ** 2
     peak, largest, amplitude_px, i = end, 1.0, 0.0, first + least
-    while i <= min(end - least, peak + window // 2):
+    last = end - least
+    while i <= min(last, peak + window // 2):
         a, b, here = max(first, i - window), min(end, i + window), i // block
         (from_x, from_y), (to_x, to_y) = _mean(sums, a, i), _mean(sums, i, b)
         x, y, chance = (
@@ -255,6 +265,8 @@ def _hidden_saccade(
         size = x / (floor + chance * noise_px[here, 0] ** 2) + y / (floor + chance * noise_px[here, 1] ** 2)
         if size > largest:
             peak, largest, amplitude_px = i, size, math.sqrt(x + y)
+            # A step peaks within a window of where it first shows. A glide would lead on and on.
+            last = min(last, i + window)
         i += 1 if peak < end else 1 + window // 8
     if peak == end:
         return end, end
@@ -274,9 +286,8 @@ def _segment(
     found: Indices,
 ) -> int:
     """Cut each run of samples at its saccades. Fills `found` and returns the number of fixations."""
-    seen_ms, sums, step_ms, px_per_deg = signal
+    seen_ms, sums, step_ms, _ = signal
     count, settle = 0, 1 + int(c.settle_ms / step_ms)
-    span_ms, widest_px = c.shortest_fixation_ms - step_ms, _WIDEST_FIXATION_DEG * px_per_deg
     for run in range(len(runs) - 1):
         first, end = runs[run], runs[run + 1]
         # The eyelid drags the gaze on either side of a loss.
@@ -289,7 +300,7 @@ def _segment(
             saccade_first, saccade_end = _next_saccade(signal, noise_px, gauges, block, first, end, c)
             while first < saccade_first:
                 hidden_first, hidden_end = _hidden_saccade(signal, noise_px, block, first, saccade_first, c)
-                if _rests(seen_ms, sums, first, hidden_first, span_ms, widest_px):
+                if _rests(signal, noise_px, block, first, hidden_first, c):
                     found[count, 0], found[count, 1] = first, hidden_first - 1
                     count += 1
                 first = hidden_end

@@ -43,11 +43,13 @@ def measure_drift(
     at_cross = np.full((len(windows), 2), np.nan)
     if cross_px is not None:
         at_cross = _offsets_at_cross(*looks, column(windows, "start_ms"), onset_ms, cross_px, px_per_deg)
+    # Gaze far from the cross is a look elsewhere, not drift.
+    on_cross = np.where(np.hypot(*at_cross.T)[:, None] <= _REACH_DEG * px_per_deg, at_cross, np.nan)
     at_check = _offsets_at_checks(log.checks, onset_ms, log.calibrated_ms)
     if log.always_corrects or _tracker_corrects(*looks, log.checks, px_per_deg):
-        resets_ms, measured = np.sort(np.append(log.calibrated_ms, log.checks[:, 0])), at_cross
+        resets_ms, measured = np.sort(np.append(log.calibrated_ms, log.checks[:, 0])), on_cross
     else:
-        resets_ms, measured = log.calibrated_ms, np.where(np.isnan(at_cross), at_check, at_cross)
+        resets_ms, measured = log.calibrated_ms, np.where(np.isnan(on_cross), at_check, on_cross)
     return Drift(at_cross, at_check, _smoothed(measured, onset_ms, resets_ms, neighbours))
 
 
@@ -83,7 +85,7 @@ def _offsets_at_cross(
         and wander_px <= _STEADY_DEG * px_per_deg
         and (has_lead_in.any() or near.sum() >= max(_FEWEST_TO_JUDGE, len(near) / 2))
     )
-    return np.where((near & was_shown)[:, None], offsets, np.nan)
+    return offsets if was_shown else np.full_like(offsets, np.nan)
 
 
 def _offsets_at_checks(checks: Floats, onset_ms: Floats, calibrated_ms: Floats) -> Floats:

@@ -1,0 +1,73 @@
+import pandas as pd
+import pytest
+
+import gazeprep
+from gazeprep import InputError
+from gazeprep.demo import simulate_session, write_session
+from gazeprep.robustness import check_robustness
+
+QUICK = {"exclude": "none", "no_fit": True, "no_report": True, "jobs": 1}
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    return write_session(simulate_session(n_trials=30), tmp_path_factory.mktemp("session"))
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    """Per person, a look to the left that an off-cell fixation interrupts, and one to the right."""
+    looks = [("left", 0, 100), (None, 100, 200), ("left", 300, 100), ("right", 400, 200)]
+    rows = [
+        (person, 1, option, "a" if option else None, *times) for person in "pq" for option, *times in looks
+    ]
+    columns = ["participant", "trial", "option", "attribute", "start_ms", "duration_ms"]
+    pd.DataFrame(rows[:-3] + rows[-1:], columns=columns).to_csv(tmp_path / "fixations.csv", index=False)
+    return tmp_path / "fixations.csv"
+
+
+def test_each_variant_equals_a_run_with_that_setting(recorded, tmp_path, command):
+    edf, log = recorded
+    gazeprep.run(edf, "clothing", behavior=log, out=tmp_path, **QUICK)
+    status, printed = command("robustness", tmp_path, "--no-fit")
+    summary = pd.read_csv(tmp_path / "robustness" / "summary.csv").set_index(["variant", "measure"])
+    assert status == 0 and "payne_index" in printed
+    assert list(summary.index.unique("variant")) == [
+        "as run",
+        *(f"detector={name}" for name in ("adaptive", "ivt", "idt", "engbert-kliegl")),
+        *("margin_deg=0.5", "margin_deg=1"),
+        *(f"blank_within={rule}" for rule in ("bridge", "credit", "split")),
+    ]
+    alone = gazeprep.run(edf, "clothing", behavior=log, detector="idt", **QUICK).participants[
+        "gaze_option_left"
+    ][0]
+    row = summary.loc["detector=idt", "gaze_option_left"]
+    assert row["mean"] == pytest.approx(alone) and row["change"] != 0
+    assert row["change"] == pytest.approx(alone - summary["mean"]["as run", "gaze_option_left"])
+
+
+def test_theta_is_refitted(recorded):
+    edf, log = recorded
+    results = gazeprep.run(edf, "clothing", behavior=log, **QUICK)
+    summary = check_robustness(
+        results, method="static", maximum_likelihood=True, fixed={"omega": 0.5}
+    ).summary
+    theta = summary[summary["measure"] == "theta_static"]
+    assert theta["mean"].notna().sum() == 10 and theta["largest_change"].max() > 0
+
+
+def test_a_labelled_table_varies_the_blank_rule_alone(labelled):
+    found = check_robustness(gazeprep.run(labelled, **QUICK))
+    assert [note.split(" ")[0] for note in found.notes] == ["Theta", "Detectors", "Margins"]
+    row = found.summary.set_index(["variant", "measure"]).loc["blank_within=credit", "gaze_option_left"]
+    assert row[["change", "largest_change", "n"]].tolist() == pytest.approx([1 / 12, 1 / 6, 2])
+
+
+def test_changed_or_missing_inputs_are_refused(labelled):
+    results = gazeprep.run(labelled, **QUICK)
+    labelled.write_text(labelled.read_text().replace("200", "250"))
+    with pytest.raises(InputError, match=r"fixations\.csv: new or changed since this run"):
+        check_robustness(results)
+    labelled.unlink()
+    with pytest.raises(InputError, match="start where it was started"):
+        check_robustness(results)
