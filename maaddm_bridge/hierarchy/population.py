@@ -1,0 +1,139 @@
+"""The population distribution and its priors: the part of a hierarchical fit that is the same for every model.
+
+Each free parameter is mapped to the real line by the logit of its place in its range. Where it varies within
+participants, its cells are rotated into their mean and orthonormal contrasts. These *coordinates* are
+independent normals across participants. Their *locations* differ between groups; their *spreads* are one for
+a parameter's mean and one for all its contrasts.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from maaddm_bridge.observations import Ints
+from maaddm_bridge.parameters import Floats, Parameter
+
+Levels = tuple[str, ...]
+
+# The scale of the half-normal prior of every spread, in logits.
+SPREAD_SCALE = 1.0
+
+
+def natural(logit: Floats, low: Floats | float, high: Floats | float) -> Floats:
+    return low + (high - low) / (1 + np.exp(np.minimum(-logit, 700)))
+
+
+def _log_jacobian(logit: Floats) -> Floats:
+    return -np.logaddexp(0, logit) - np.logaddexp(0, -logit)
+
+
+@dataclass(frozen=True)
+class Term:
+    """One free parameter, and the conditions over which it varies."""
+
+    parameter: Parameter
+    within: tuple[str, ...]
+    between: tuple[str, ...]
+    cells: tuple[Levels, ...]  # the combinations of `within` that occur
+    groups: tuple[Levels, ...]  # the same for `between`
+    membership: Ints  # each participant's position in `groups`
+
+    @cached_property
+    def basis(self) -> Floats:
+        """Turns coordinates into cells: a column of ones, then Helmert contrasts."""
+        n = len(self.cells)
+        basis = np.triu(np.ones((n, n)), 1) - np.diag(np.arange(n))
+        basis[:, 0] = 1
+        basis[:, 1:] /= np.linalg.norm(basis[:, 1:], axis=0)
+        return basis
+
+    def log_prior(self, logit: Floats) -> Floats:
+        """The parameter's own prior, which here is that of a cell's population median, on its own scale."""
+        return self.parameter.log_prior(natural(logit, self.parameter.low, self.parameter.high))[0]
+
+    def prior_moments(self) -> tuple[float, float]:
+        """The mean and variance of that prior."""
+        grid = np.linspace(-20, 20, 8001)
+        for _ in range(2):  # the second grid resolves a prior that is narrow against the range
+            density = self.log_prior(grid) + _log_jacobian(grid)
+            weights = np.exp(density - density.max())
+            mean = np.average(grid, weights=weights)
+            variance = np.average((grid - mean) ** 2, weights=weights) + (grid[1] - grid[0]) ** 2
+            grid = mean + np.sqrt(variance) * np.linspace(-8, 8, 401)
+        return float(mean), float(variance)
+
+
+class Population:
+    """The terms, laid out in flat vectors of coordinates, locations and spreads."""
+
+    def __init__(self, terms: list[Term]) -> None:
+        self.terms = terms
+        self.coordinates = _slices([len(term.cells) for term in terms])
+        self.locations = _slices([len(term.cells) * len(term.groups) for term in terms])
+        self.spreads = _slices([min(len(term.cells), 2) for term in terms])
+        self.to_cells = _block_diagonal([term.basis for term in terms])
+        self._to_medians = _block_diagonal([term.basis for term in terms for _ in term.groups])
+        location_of, spread_of, means, precisions = [], [], [], []
+        for term, locations, spreads in zip(terms, self.locations, self.spreads, strict=True):
+            order = np.arange(len(term.cells))
+            location_of.append(locations.start + term.membership[:, None] * len(order) + order)
+            spread_of.append(spreads.start + np.minimum(order, 1))
+            mean, variance = term.prior_moments()
+            means.append(np.tile(np.where(order == 0, mean, 0.0), len(term.groups)))
+            precisions.append(np.tile(np.where(order == 0, len(order), 1) / variance, len(term.groups)))
+        self.location_of: Ints = np.hstack(location_of)  # by participant and coordinate
+        self.spread_of: Ints = np.concatenate(spread_of)  # by coordinate
+        self.members = np.bincount(self.location_of.ravel())  # participants per location
+        # A normal stand-in for the locations' prior, from which proposals are built.
+        self.prior_mean, self.prior_precision = np.concatenate(means), np.concatenate(precisions)
+        self.low = np.concatenate([[term.parameter.low] * len(term.cells) for term in terms])
+        self.high = np.concatenate([[term.parameter.high] * len(term.cells) for term in terms])
+
+    def values(self, coordinates: Floats) -> Floats:
+        """Each term's cells on the natural scale."""
+        return natural(coordinates @ self.to_cells.T, self.low, self.high)
+
+    def total_by_location(self, by_coordinate: Floats) -> Floats:
+        return np.bincount(self.location_of.ravel(), by_coordinate.ravel()).astype(np.float64, copy=False)
+
+    def mean_by_spread(self, by_coordinate: Floats) -> Floats:
+        return np.bincount(self.spread_of, by_coordinate.mean(axis=0)) / np.bincount(self.spread_of)
+
+    def prior_excess(self, locations: Floats) -> float:
+        """The locations' log prior, less its normal stand-in."""
+        logits = self._to_medians @ locations
+        total = 0.5 * self.prior_precision @ (locations - self.prior_mean) ** 2 + _log_jacobian(logits).sum()
+        for term, own in zip(self.terms, self.locations, strict=True):
+            if term.parameter.family != "uniform":
+                total += term.log_prior(logits[own]).sum()
+        return float(total)
+
+    def moments(self, index: int, locations: Floats, spreads: Floats) -> tuple[Floats, Floats]:
+        """A term's population mean and SD on the natural scale, by chain, draw, group and cell."""
+        term = self.terms[index]
+        shape = (*locations.shape[:2], len(term.groups), len(term.cells))
+        centre = locations[..., self.locations[index]].reshape(shape) @ term.basis.T
+        own = spreads[..., self.spreads[index]]
+        spread = np.sqrt(own[..., 0] ** 2 + own[..., -1] ** 2 * (1 - 1 / len(term.cells)))
+        nodes, weights = np.polynomial.hermite_e.hermegauss(32)
+        weights /= weights.sum()
+        logits = centre[..., None] + spread[..., None, None, None] * nodes
+        values = natural(logits, term.parameter.low, term.parameter.high)
+        mean = values @ weights
+        return mean, np.sqrt((values - mean[..., None]) ** 2 @ weights)
+
+
+def _slices(sizes: list[int]) -> list[slice]:
+    ends = np.cumsum(sizes).tolist()
+    return [slice(end - size, end) for end, size in zip(ends, sizes, strict=True)]
+
+
+def _block_diagonal(blocks: list[Floats]) -> Floats:
+    places = _slices([len(block) for block in blocks])
+    matrix = np.zeros((places[-1].stop, places[-1].stop))
+    for block, own in zip(blocks, places, strict=True):
+        matrix[own, own] = block
+    return matrix

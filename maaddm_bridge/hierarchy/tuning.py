@@ -1,0 +1,128 @@
+"""Where the chains start, and what they learn from their draws."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from maaddm_bridge.hierarchy.bends import Bends
+from maaddm_bridge.hierarchy.chain import Chain, Draws, Tuning
+from maaddm_bridge.hierarchy.population import Population
+from maaddm_bridge.hierarchy.study import StudyLikelihood
+from maaddm_bridge.hierarchy.surrogate import Normal, Surrogate, apply
+from maaddm_bridge.parameters import Floats
+
+_ASCENT_STEPS = 14
+_MOST_TUNING_DRAWS = 600
+# The autocorrelation time, in sweeps, that more effort is spent to reach, and the most that is spent.
+_PARTICIPANT_TIME, _MOST_EFFORT = 5.0, 4.0
+
+
+def start_chains(
+    population: Population, study: StudyLikelihood, rngs: list[np.random.Generator]
+) -> list[Chain]:
+    """Chains scattered about the posterior's mode."""
+    surrogate, mode, locations, spreads = _ascend(population, study)
+    given = surrogate.normal(locations[population.location_of], spreads[population.spread_of])
+    identity = np.broadcast_to(np.eye(mode.shape[1]), given.root.shape)
+    standard = Normal(np.zeros_like(mode), identity, identity)
+    jumps = _jump_thresholds(population, np.ones_like(mode))
+    tuning = Tuning(surrogate, standard, 3 * spreads / np.sqrt(len(mode)), jumps, np.full(len(mode), 2.0))
+    chains = []
+    for rng in rngs:
+        scattered = mode + 1.5 * apply(given.root, rng.standard_normal(mode.shape))
+        start = np.where(np.isfinite(study.totals(scattered))[:, None], scattered, mode)
+        steps = np.full(len(mode), 0.7)
+        chains.append(
+            Chain(population, study, tuning, rng, locations, spreads, start, study.totals(start), steps)
+        )
+    return chains
+
+
+def _ascend(population: Population, study: StudyLikelihood) -> tuple[Surrogate, Floats, Floats, Floats]:
+    """Fisher scoring of the participants, alternating with an expectation-maximisation step of the population."""
+    point = study.start
+    locations = population.total_by_location(point) / population.members
+    spreads = np.ones(population.spread_of[-1] + 1)
+    for iteration in range(_ASCENT_STEPS):
+        gradient, information = study.scores(point)
+        surrogate = Surrogate(information, gradient + apply(information, point), Bends.none(*point.shape))
+        centres, widths = locations[population.location_of], spreads[population.spread_of]
+        given = surrogate.normal(centres, widths)
+        # Far from the mode the scores overstate the curvature, so a longer step is tried too.
+        tried = point + np.array([0, 0.05, 0.3, 1, 3])[:, None, None] * (given.mean - point)
+        heights = np.array([study.totals(each) for each in tried])
+        heights -= 0.5 * (((tried - centres) / widths) ** 2).sum(axis=-1)
+        point = tried[heights.argmax(axis=0), np.arange(len(point))]
+        locations = population.total_by_location(point) / population.members
+        if iteration >= _ASCENT_STEPS // 2:  # any earlier, and participants would be held near their start
+            scatter = (point - locations[population.location_of]) ** 2 + (given.root**2).sum(axis=-1)
+            spreads = np.sqrt(population.mean_by_spread(scatter))
+    return surrogate, point, locations, spreads
+
+
+def retune(population: Population, tuning: Tuning, draws: Draws, latest: Draws, thin: int) -> Tuning:
+    """A better tuning: its shape from all `draws`, its effort from the `latest`, which ran under the old one."""
+    surrogate, standard = _refit(population, tuning.surrogate, draws)
+    effort = tuning.effort * thin * _autocorrelation_time(latest.standard).max(axis=-1) / _PARTICIPANT_TIME
+    return Tuning(
+        surrogate,
+        standard,
+        2.4 * draws.spreads.std(axis=(0, 1)),
+        _jump_thresholds(population, _autocorrelation_time(draws.coordinates @ population.to_cells.T)),
+        np.clip(np.sqrt(effort * tuning.effort), 1.5, _MOST_EFFORT),
+    )
+
+
+def _refit(population: Population, old: Surrogate, draws: Draws) -> tuple[Surrogate, Normal]:
+    """A new surrogate, and where the draws lie once it has standardised them."""
+    stride = max(1, draws.spreads[..., 0].size // _MOST_TUNING_DRAWS)
+    locations, spreads, coordinates, log_likelihood = (
+        array.reshape(-1, *array.shape[2:])[::stride]
+        for array in (draws.locations, draws.spreads, draws.coordinates, draws.log_likelihood)
+    )
+    populations = list(
+        zip(locations[:, population.location_of], spreads[:, population.spread_of], strict=True)
+    )
+    usual = old.normal(
+        locations.mean(axis=0)[population.location_of], spreads.mean(axis=0)[population.spread_of]
+    )
+    deviations = coordinates - np.array([old.normal(*each).mean for each in populations])
+    bends = Bends.through(population, coordinates, deviations, usual.inverse_root.mT @ usual.inverse_root)
+    bent = replace(old, bends=bends)
+    straight, heights = np.empty_like(coordinates), np.empty_like(log_likelihood)
+    for i, each in enumerate(populations):
+        given = bent.conditional(*each)
+        straight[i] = given.straighten(coordinates[i])
+        heights[i] = log_likelihood[i] + given.log_prior(coordinates[i]) - given.log_prior(straight[i])
+    new = bent.refit(straight, heights, usual)
+    standard = [new.normal(*each).standardise(own) for each, own in zip(populations, straight, strict=True)]
+    return new, _normal_through(np.array(standard))
+
+
+def _jump_thresholds(population: Population, times: Floats) -> Floats:
+    """Jumps favour the cells that mix slowly, and those known to have several modes."""
+    rough = np.array([term.parameter.rough for term in population.terms for _ in term.cells])
+    weights = np.minimum(times, 10) * np.where(rough, 4, 1)
+    return (weights.cumsum(axis=1) / weights.sum(axis=1, keepdims=True))[:, :-1]
+
+
+def _normal_through(standard: Floats) -> Normal:
+    """Each participant's normal, shrunk towards the standard one by as much as sampling noise explains."""
+    n = standard.shape[-1]
+    mean = standard.mean(axis=0)
+    centred = (standard - mean).swapaxes(0, 1)
+    departure = centred.mT @ centred / len(standard) - np.eye(n)
+    noise = 2 * n * (n + 1) / len(standard)
+    trust = np.clip(1 - noise / (departure**2).sum(axis=(1, 2)), 0, 0.9)
+    root = np.linalg.cholesky(np.eye(n) + trust[:, None, None] * departure)
+    return Normal(trust[:, None] * mean, root, np.linalg.inv(root))
+
+
+def _autocorrelation_time(draws: Floats) -> Floats:
+    """A rough figure from the third lag. Chains that disagree count as correlated."""
+    centred = draws - draws.mean(axis=(0, 1))
+    variance = np.maximum((centred**2).mean(axis=(0, 1)), 1e-300)
+    per_draw = np.clip((centred[:, 3:] * centred[:, :-3]).mean(axis=(0, 1)) / variance, 0, 0.99) ** (1 / 3)
+    return (1 + per_draw) / (1 - per_draw)
