@@ -12,7 +12,8 @@ import re
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from benchmarks.harness import SHARED, best_seconds, print_table, process_cost
 
 FILES = SHARED / "tobii" / "files"
 MB = 10**6
+LARGE_BYTES = 40 * MB
 
 
 class Case(NamedTuple):
@@ -47,7 +49,7 @@ CASES = [
     Case("Analytics SDK", "analytics_sdk_300hz.tsv.gz", 0, (0,)),
     Case("E-Prime", "eprime_two_images.gazedata.gz", 0, (3, 4)),
     Case("PyGaze", "pygaze_slideshow.tsv.gz", 17, (0,)),
-    Case("PsychoPy controller", "psychopy_controller_blocks.tsv.gz", 6, ()),
+    Case("PsychoPy controller (300 samples a recording)", "psychopy_controller_blocks.tsv.gz", 6, ()),
     Case("iMotions", "imotions_tobii_x3.csv.gz", 6, (11,), ","),
 ]
 
@@ -81,64 +83,69 @@ def one_gigabyte(path: Path) -> Path:
 
 def whole_project(folder: Path) -> None:
     path = one_gigabyte(folder / "project.tsv")
-    size = path.stat().st_size
-    ours = process_cost([sys.executable, "-c", f"import gazeprep; gazeprep.read_all({str(path)!r})"])
-    peer = process_cost([sys.executable, "-c", f"import pandas; pandas.read_csv({str(path)!r}, sep='\\t')"])
-    work, ratio = f"{size / MB:,.0f} MB Pro Lab export, whole process", peer.seconds / ours.seconds
-    memory = [f"{cost.peak_mib * 2**20 / MB:,.0f} MB" for cost in (ours, peer)]
+    ours, peer = f"gazeprep.read_all({str(path)!r})", f"pandas.read_csv({str(path)!r}, sep='\\t')"
+    costs = [
+        min((process_cost([sys.executable, "-c", code]) for _ in range(2)), key=lambda cost: cost.seconds)
+        for code in (f"import gazeprep; {ours}", f"import pandas; {peer}")
+    ]
+    calls = [
+        best_seconds(work, 2)
+        for work in (lambda: gazeprep.read_all(path), lambda: pd.read_csv(path, sep="\t"))
+    ]
+    rows = [
+        (f"{path.stat().st_size / MB:,.0f} MB Pro Lab export, the call, s", calls, ">= 5x"),
+        ("the whole process, s", [cost.seconds for cost in costs], ""),
+        ("its peak memory, GB", [cost.peak_mib * 2**20 / 10**9 for cost in costs], "under the file's size"),
+    ]
     print_table(
         ["work", "ours", "pandas.read_csv", "ratio", "target"],
-        [
-            [work, f"{ours.seconds:.2f} s", f"{peer.seconds:.1f} s", f"{ratio:.1f}x", ">= 5x"],
-            ["its peak memory", *memory, f"{peer.peak_mib / ours.peak_mib:.1f}x", "under the file's size"],
-        ],
+        (
+            [work, f"{own:.2f}", f"{other:.2f}", f"{other / own:.1f}x", target]
+            for work, (own, other), target in rows
+        ),
     )
     path.unlink()
 
 
-def compared(path: Path, peer_reads: object, repeats: int) -> list[str]:
+def compared(path: Path, peer: Callable[[Path], object] | None, repeats: int) -> list[str]:
     ours = best_seconds(lambda: gazeprep.read_all(path, screen="1920x1080"), repeats)
     cells = [f"{path.stat().st_size / MB:.1f}", f"{1000 * ours:.0f}"]
-    if not callable(peer_reads):
-        return [*cells, "-", "-"]
-    peer = best_seconds(peer_reads, repeats)
-    return [*cells, f"{1000 * peer:.0f}", f"{peer / ours:.1f}x"]
+    return [*cells, f"{1000 * best_seconds(lambda: peer(path), repeats):.0f}" if peer else "-"]
 
 
-def dialect_rows(folder: Path, large_mb: int) -> Iterator[list[str]]:
+def dialect_rows(folder: Path) -> Iterator[list[str]]:
     for case in CASES:
-        options = {"sep": case.separator, "skiprows": max(case.header_line, 0)}
-        row = [case.label]
-        for size, repeats in ((0, 5), (large_mb * MB, 2)):
-            path = lengthened(case, size, folder / "export.txt")
-            row += compared(path, lambda: pd.read_csv(path, **options), repeats)  # noqa: B023
-        yield row
+        peer = partial(pd.read_csv, sep=case.separator, skiprows=max(case.header_line, 0))
+        small = compared(lengthened(case, 0, folder / "export.txt"), peer, 5)
+        yield [case.label, *small, *compared(lengthened(case, LARGE_BYTES, folder / "export.txt"), peer, 2)]
 
 
-def other_rows() -> Iterator[list[str]]:
-    workbook, table = (
-        FILES / "studio3_fixations_only.xlsx",
-        SHARED / "choice/yang_krajbich/food/fixations.csv.gz",
-    )
+def other_rows(folder: Path) -> Iterator[list[str]]:
     yield ["ioHub HDF5", *compared(FILES / "iohub_2013.hdf5", None, 3)]
-    yield ["Studio 3 XLSX", *compared(workbook, lambda: pd.read_excel(workbook, engine="calamine"), 3)]
+    excel = partial(pd.read_excel, engine="calamine")
+    yield ["Studio 3 XLSX", *compared(FILES / "studio3_fixations_only.xlsx", excel, 3)]
     yield ["SMI events", *compared(min((SHARED / "choice/molter_2022/events").iterdir()), None, 3)]
-    yield ["fixation table, 42 people", *compared(table, lambda: pd.read_csv(table), 3)]
+    table = pd.read_csv(SHARED / "choice/yang_krajbich/food/fixations.csv.gz")
+    for copies in (1, 10):
+        study = pd.concat(
+            table.assign(participant=table["participant"] + 1000 * copy) for copy in range(copies)
+        )
+        study.to_csv(folder / "fixations.csv", index=False)
+        yield [f"{len(study):,} labelled fixations", *compared(folder / "fixations.csv", pd.read_csv, 3)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["project", "dialects"])
-    parser.add_argument("--large-mb", type=int, default=40)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    columns = ["MB", "ours, ms", "pandas, ms", "ratio"]
+    columns = ["MB", "ours, ms", "pandas, ms"]
     with tempfile.TemporaryDirectory() as folder:
         if arguments.only != "dialects":
             whole_project(Path(folder))
         if arguments.only != "project":
-            print_table(["dialect, warm", *columns, *columns], dialect_rows(Path(folder), arguments.large_mb))
-            print_table(["other input, warm", *columns], other_rows())
+            print_table(["dialect, warm", *columns, *columns], dialect_rows(Path(folder)))
+            print_table(["other input, warm", *columns], other_rows(Path(folder)))
 
 
 if __name__ == "__main__":

@@ -39,7 +39,11 @@ from gazeprep.screen import Screen
 from gazeprep.settings.reading import ReadSettings
 
 _DIALECT = replace(PLAIN_SAMPLES, name="BIDS", gaze_units=("px", "px"), lost=())
-_ROLES = {"timestamp": "time", "x_coordinate": "x", "y_coordinate": "y", "pupil_size": "pupil"}
+_NEEDED = ["x_coordinate", "y_coordinate"]
+_ROLES = {"x_coordinate": "x", "y_coordinate": "y", "pupil_size": "pupil"}
+# Some published data sets give centimetres for metres, and the tracker's clock for StartTime.
+_FARTHEST_SCREEN_M = 10
+_LATEST_START_S = 10_000
 _MAX_JSON_BYTES = 16 * MIB
 _OR_NA = BeforeValidator(lambda value: None if value == "n/a" else value)
 
@@ -75,7 +79,8 @@ class _Display(_Json):
         if not self.screen_resolution:
             return None
         metres = [*(self.screen_size or (0, 0)), math.hypot(*np.atleast_1d(self.screen_distance or 0))]
-        return Screen(*self.screen_resolution, *(1000 * length or None for length in metres))
+        millimetres = [length * (1000 if length < _FARTHEST_SCREEN_M else 10) or None for length in metres]
+        return Screen(*self.screen_resolution, *millimetres)
 
 
 class _RunFacts(_Json):
@@ -128,13 +133,18 @@ def read_bids(path: Path, settings: ReadSettings) -> Recording:
     unit = recording.details["time_unit"]
     # Each eye's file repeats the tracker's messages.
     messages = next(filter(None, (eye.messages(unit) for eye in eyes)), [])
-    messages += _task_events(path, recording.samples["time_ms"].iloc[0] - 1000 * eyes[0].facts.start_time)
+    warnings, start_s = [text for eye in eyes for text in eye.warnings], eyes[0].facts.start_time
+    if abs(start_s) > _LATEST_START_S:
+        warnings.append(
+            f"StartTime is {start_s:g}, which is no offset in seconds; onsets count from the first sample."
+        )
+        start_s = 0
+    messages += _task_events(path, recording.samples["time_ms"].iloc[0] - 1000 * start_s)
     tables: dict[str, Any] = {}
     for kind in ("fixation", "saccade", "blink"):
         if parts := [events for eye in eyes for events in eye.events(kind, unit)]:
             tables[f"{kind}s"] = pd.concat(parts).sort_values("start_ms", kind="stable", ignore_index=True)
     subject = path.name.partition("_")[0]
-    warnings = [text for eye in eyes for text in eye.warnings]
     return replace(
         recording,
         messages=message_table(messages),
@@ -184,13 +194,11 @@ class _Eye:
     def __init__(self, path: Path, display: _Display, screen: Screen | None, settings: ReadSettings) -> None:
         self._name, self.facts = path.name, _described(path, "physio", _TableFacts)
         self.side = side if (side := self.facts.recorded_eye.lower()) in ("left", "right") else "both"
-        grid = _headerless(path, self.facts, list(_ROLES)[:3], settings)
+        grid = _headerless(path, self.facts, _NEEDED, settings)
+        positions = {role: grid.names.index(name) for name, role in _ROLES.items() if name in grid.names}
+        # The first column is the time, under whatever name.
         table = grid.read(
-            {
-                role: Column(grid.names.index(name), "number")
-                for name, role in _ROLES.items()
-                if name in grid.names
-            }
+            {role: Column(position, "number") for role, position in {"time": 0, **positions}.items()}
         )
         self.warnings, self._numbers = table.warnings, table.numbers
         self._numbers["x"], self._numbers["y"] = self._in_pixels(display, screen, settings)

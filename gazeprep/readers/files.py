@@ -55,16 +55,15 @@ class InputFile:
         """About how many bytes there are to read."""
         return self.size * (_USUAL_PACKING_RATIO if self.packed else 1)
 
-    def unpacked_limit(self, most: int) -> int:
-        """How many bytes this file may unpack to."""
-        return min(most, max(ANY_RATIO_BYTES, MAX_PACKING_RATIO * self.size))
+    def unpacked_limit(self, most: int, packed_bytes: int | None = None) -> int:
+        """How many bytes this file, or its first `packed_bytes`, may unpack to."""
+        return min(most, max(ANY_RATIO_BYTES, MAX_PACKING_RATIO * (packed_bytes or self.size)))
 
     def too_large_unpacked(self, most: int) -> InputError:
         """The refusal of a file that unpacks past `unpacked_limit(most)`."""
         return InputError(
-            f"{self.name} unpacks to more than {self.unpacked_limit(most) // MIB:,} MiB. The limit is "
-            f"{MAX_PACKING_RATIO} times the packed size, and {most // MIB:,} MiB at most. "
-            "If the file is sound, save it as plain text, one recording to a file."
+            f"{self.name} unpacks to more than the limit: {MAX_PACKING_RATIO} times the packed size, and "
+            f"{most // MIB:,} MiB at most. If the file is sound, save it as plain text, one recording to a file."
         )
 
     def open(self, most: int = MAX_RECORDING_BYTES) -> IO[bytes]:
@@ -89,8 +88,8 @@ class _Unpacking(io.RawIOBase):
 
     def __init__(self, file: InputFile, most: int) -> None:
         self._file, self._most = file, most
-        self._left = file.unpacked_limit(most)
-        self._stream = gzip.GzipFile(file.path)
+        self._packed = file.path.open("rb")
+        self._stream = gzip.GzipFile(fileobj=self._packed)
 
     def readable(self) -> bool:
         return True
@@ -105,12 +104,12 @@ class _Unpacking(io.RawIOBase):
             raise InputError(
                 f"{self._file.name}: the gzip data is damaged ({error}). Copy it again."
             ) from None
-        self._left -= len(data)
-        if self._left < 0:
+        if self._stream.tell() > self._file.unpacked_limit(self._most, self._packed.tell()):
             raise self._file.too_large_unpacked(self._most)
         buffer[: len(data)] = data
         return len(data)
 
     def close(self) -> None:
         self._stream.close()
+        self._packed.close()
         super().close()

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     ScreenLike: TypeAlias = Screen | str | tuple[float, float] | None
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
+_RECORDING_SUFFIXES = {".edf", ".asc", ".gazedata"}
 _PICKLE = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
@@ -168,7 +169,8 @@ def is_recording(path: str | os.PathLike[str], settings: ReadSettings | None = N
 
         return holds_recording(file, settings or ReadSettings())
     except InputError:
-        return False
+        # An empty or damaged recording must be reported by reading it, not passed over.
+        return not _RECORDING_SUFFIXES.isdisjoint(Path(str(path).lower()).suffixes)
 
 
 def companion_files(path: str | os.PathLike[str]) -> list[Path]:

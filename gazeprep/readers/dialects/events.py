@@ -62,11 +62,14 @@ def runs_of(export: Export, kind: str, rows: Rows, resumes: Rows) -> Runs:
         inside = np.zeros(len(rows), bool)
     members = np.flatnonzero(inside)
     stretch = np.searchsorted(resumes, members, side="right")
-    # Without an index, rows of one event are those with no other row between them.
-    identity = (
-        np.nan_to_num(index[members], nan=-1) if index is not None else members - np.arange(len(members))
-    )
-    return Runs(members, run_starts(identity, stretch))
+    if index is not None:
+        marks = [index[members]]
+    else:  # then an event is rows with no other row between them, and with one position
+        marks = [members - np.arange(len(members))]
+        marks += [
+            export.numbers[role][rows[members]] for role in (f"{kind}_x", f"{kind}_y") if role in export
+        ]
+    return Runs(members, run_starts(stretch, *map(np.nan_to_num, marks)))
 
 
 def event_table(eye: str, start_ms: Floats, duration_ms: Floats, **more: Any) -> pd.DataFrame:

@@ -167,7 +167,9 @@ class _Builder:
         return gaze
 
     def _events(self, runs: Runs, clock: Clock, gaze: Gaze | None) -> dict[str, Any]:
-        if len(runs.starts) > max(0.9 * len(runs.members), 10):
+        if self.export.first("fixation_filter") == "Raw" or len(runs.starts) > max(
+            0.9 * len(runs.members), 10
+        ):
             self.details["fixations_are_samples"] = True
             self.warnings.append("The export used the Raw filter, which calls each single sample a fixation.")
         eye, centre = gaze.tracked if gaze else "both", self._centres(runs, clock.rows, gaze)

@@ -279,3 +279,28 @@ def test_the_stimulus_of_a_fixation_list_lasts_through_long_fixations(one):
         header, "0|a|1|Fixation|200", "220|a|2|Fixation|3000", "3250|a|3|Fixation|900", "4200|b|4|Fixation|90"
     )
     assert recording.messages.to_numpy().tolist()[:2] == [[0, "StimulusStart a"], [4200, "StimulusEnd a"]]
+
+
+def test_without_an_index_a_new_position_is_a_new_fixation(one):
+    header = (
+        "Recording timestamp|Gaze point X|Gaze point Y|Eye movement type|Fixation point X|Fixation point Y"
+    )
+    recording = one(header, *([10 * n, x, 5, "Fixation", x, 5] for n, x in enumerate([100, 100, 700])))
+    assert recording.fixations[["x", "duration_ms"]].to_numpy().tolist() == [[100, 20], [700, 10]]
+
+
+def test_a_damaged_export_gives_a_result_or_an_input_error(write, load):
+    path, random = write(*PRO_LAB), np.random.default_rng(0)
+    whole, outcomes = path.read_bytes(), set()
+    for _ in range(150):
+        at, junk = (
+            random.integers(len(whole)),
+            random.choice(list(b'\t\n\r"-,9e\0\xff'), 2).astype("u1").tobytes(),
+        )
+        path.write_bytes(whole[:at] + (junk + whole[at + 1 :] if random.random() < 0.7 else b""))
+        try:
+            assert all(recording.samples.time_ms.is_monotonic_increasing for recording in load(path))
+            outcomes.add("read")
+        except InputError:
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}

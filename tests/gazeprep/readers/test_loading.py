@@ -67,6 +67,10 @@ def test_what_is_no_recording_gets_one_message(tmp_path, load, content, fault):
         load(tmp_path / "file")
 
 
+def test_an_empty_recording_is_not_passed_over(write):
+    assert is_recording(write(name="P03.EDF"))
+
+
 def test_a_missing_file_and_a_folder(tmp_path, load):
     with pytest.raises(InputError, match="no such file"):
         load(tmp_path / "absent.tsv")
@@ -91,7 +95,7 @@ def oversized_files(folder, write_workbook):
     )
     (folder / "huge.tsv").write_bytes(header + row * 300)
     os.truncate(folder / "huge.tsv", files.MAX_RECORDING_BYTES + 1)
-    (folder / "rows.gz").write_bytes(gzip.compress(header) + gzip.compress(row * 5000) * 20)
+    (folder / "rows.gz").write_bytes(gzip.compress(header) + gzip.compress(row * 5000) * 800)
     (folder / "line.gz").write_bytes(gzip.compress(header + row) + gzip.compress(b"1" * 10**7) * 400)
     with zipfile.ZipFile(folder / "full.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/worksheets/sheet1.xml", bytes(files.ANY_RATIO_BYTES + 1))
@@ -100,7 +104,7 @@ def oversized_files(folder, write_workbook):
         "huge.tsv": "the limit for this kind of file is 16,384 MiB",
         "rows.gz": "unpacks to more than",
         "line.gz": "has a line of more than",
-        "full.xlsx": "unpacks to more than 64 MiB",
+        "full.xlsx": "unpacks to more than",
         "book.xlsx": "reaches to cell XFD1048576",
     }
 

@@ -178,3 +178,18 @@ def test_a_bids_run_is_one_recording_in_a_folder(bids):
 def test_bids_without_its_description_says_so(write, load):
     with pytest.raises(InputError, match=r"_physio\.json"):
         load(write("1|2|3", name="sub-01_recording-eye1_physio.tsv"))
+
+
+def test_bids_as_some_data_sets_really_write_it(bids, write, load):
+    facts = {
+        "Columns": ["time", "x_coordinate", "y_coordinate"],
+        "PhysioType": "eyetrack",
+        "StartTime": 1648407,
+    }
+    write(json.dumps(facts), name="task-x_physio.json")
+    display = {"ScreenResolution": [800, 600], "ScreenSize": "n/a", "ScreenDistance": 60}
+    write(json.dumps({"StimulusPresentation": display}), name="task-x_events.json")
+    (recording,) = load(bids[0])
+    assert recording.screen.distance_mm == 600
+    assert recording.messages.time_ms[0] == pytest.approx(1000 - 990)
+    assert "StartTime" in recording.warnings[0]
