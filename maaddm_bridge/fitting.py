@@ -73,7 +73,9 @@ class Fit:
             f"{sizes[0]}" if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}" for sizes in (chains, length)
         ]
         sampler = (
-            "Participants were fitted together under group distributions, by Markov chain Monte Carlo"
+            "Participants were fitted together. The logit of each parameter's place in its range was normal in "
+            "the population, with a half-normal(1) prior on its SD. The posterior was sampled by blocked "
+            "Metropolis-Hastings"
             if self.plan.hierarchical
             else "Each participant's posterior was sampled by Metropolis-Hastings (emcee) from a fitted proposal"
         )

@@ -102,7 +102,7 @@ def _pressed_on_ranges(design: Design, points: Floats) -> tuple[str, ...]:
         f"{label} is held back by the top of its prior, {parameter.high:g}. Check that values run from 1 to 10 "
         "and times are in ms, or give it a wider prior."
         for label, parameter, values in zip(design.labels, design.free, points.T, strict=True)
-        if parameter.name in ("d", "sigma")
+        if parameter.name in ("d", "sigma", "urgency", "a", "v1")
         and parameter.name not in design.model.spec.priors
         and values.mean() > parameter.low + 0.85 * (parameter.high - parameter.low)
     )
