@@ -17,10 +17,9 @@ from gazeprep.analysis.measures import Floats
 from gazeprep.analysis.regression import Regression, regress
 from gazeprep.analysis.sources import Sample
 from gazeprep.analysis.summaries import mean_interval
+from gazeprep.errors import InputError
 
 _COLUMNS = ["measure", "attribute", "estimate", "se", "ci_low", "ci_high", "p", "n_participants", "n_trials"]
-# The covariances of more random slopes than this are beyond what a usual study can estimate.
-_MOST_CORRELATED_SLOPES = 3
 
 
 @dataclass(frozen=True)
@@ -43,12 +42,12 @@ def omega_star(sample: Sample) -> pd.DataFrame:
     advantages = differences * (2 * trials.chose(0) - 1)[:, None]
     usable = np.isfinite(advantages).all(axis=1)
     rows = []
-    for person in np.unique(trials.participant):
-        own = advantages[usable & (trials.participant == person)]
+    for person, own_rows in trials.rows_by_participant().items():
+        own = advantages[own_rows[usable[own_rows]]]
         # Where an attribute never differs, its weight would be the prior's alone.
         if own.any(axis=0).all():
             for attribute, mean, sd in zip(trials.attributes, *choice_weights(own), strict=True):
-                rows.append((trials.participants[person], attribute, mean, sd, len(own)))
+                rows.append((person, attribute, mean, sd, len(own)))
     if not rows:
         raise Unavailable("No participant has trials in which each attribute differs between the options.")
     return pd.DataFrame(rows, columns=["participant", "attribute", "omega_star", "sd", "n_trials"])
@@ -63,7 +62,7 @@ def table1(sample: Sample, weights: pd.DataFrame | None) -> Finding:
     for model in _models(trials):
         try:
             fit, n_participants = _fit(model, trials)
-        except Unavailable as reason:
+        except InputError as reason:
             notes.append(f"{model.name} is left out. {reason}")
             continue
         notes += [f"{model.name}: {note}" for note in fit.notes]
@@ -125,6 +124,5 @@ def _fit(model: _Model, trials: Decisions) -> tuple[Regression, int]:
     frame[names] = (frame[names] - frame[names].mean()) / frame[names].std()
     terms = " + ".join(map(quoted, names))
     n_participants = frame["participant"].nunique()
-    bar = "|" if len(names) <= _MOST_CORRELATED_SLOPES else "||"
-    random = f" + (1 + {terms} {bar} participant)" if n_participants > 1 else ""
+    random = f" + (1 + {terms} | participant)" if n_participants > 1 else ""
     return regress(frame, f"y ~ {terms}{random}"), n_participants

@@ -82,6 +82,11 @@ class Decisions:
         }
         return replace(self, **arrays)
 
+    def rows_by_participant(self) -> dict[str, Ints]:
+        counts = np.bincount(self.participant, minlength=len(self.participants))
+        rows = np.split(np.argsort(self.participant, kind="stable"), counts.cumsum()[:-1])
+        return dict(zip(self.participants, rows, strict=True))
+
     def chose(self, option: int | Ints) -> Floats:
         """1 where that option was chosen and 0 where another was."""
         return np.where((self.choice >= 0) & (np.asarray(option) >= 0), self.choice == option, np.nan)

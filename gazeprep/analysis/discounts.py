@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,17 +17,56 @@ from gazeprep.analysis.summaries import mean_interval
 
 if TYPE_CHECKING:
     from gazeprep.fitting import StudyFit
+    from gazeprep.results import Results
+    from gazeprep.running import Runner
     from maaddm_bridge import Comparison
 
 FULL_MODEL = "gamma=free"
 _NO_OMEGA = ",no_omega"
 _RULES = ("gamma=product", "gamma=theta", "gamma=phi")
+_NO_DISCOUNT = ("theta=1", "phi=1")
+_CRITERIA = ["participant", "method", "variant", "n_trials", "waic", "waic_se", "p_waic"]
 
 
-def full_model_fit(fit: StudyFit, comparison: Comparison) -> StudyFit | None:
-    """The comparison's fit with gamma free, which is the one that the paper tabulates."""
-    rows = comparison.parameters[comparison.parameters["variant"] == FULL_MODEL]
-    return replace(fit, parameters=rows.drop(columns="variant").assign(excluded=False)) if len(rows) else None
+@dataclass(frozen=True)
+class Variants:
+    """Static fits of a model's variants: their criteria and estimates per participant."""
+
+    criteria: pd.DataFrame
+    parameters: pd.DataFrame
+    warnings: list[str]
+
+    @cached_property
+    def waic(self) -> pd.DataFrame:
+        """A column per variant, for the participants whom all could fit."""
+        return self.criteria.pivot(index="participant", columns="variant", values="waic").dropna()
+
+    def full_model(self, fit: StudyFit) -> StudyFit | None:
+        """The fit with gamma free, which is the one that the paper tabulates."""
+        rows = self.parameters[self.parameters["variant"] == FULL_MODEL].drop(columns="variant")
+        return replace(fit, parameters=rows.assign(excluded=False)) if len(rows) else None
+
+
+def fit_variants(results: Results, runner: Runner, seed: int) -> Variants:
+    """As in the paper, first test omega, and then compare the discounts without it if it is not needed."""
+    from gazeprep.fitting import compare_study
+
+    def compared(names: list[str] | None) -> Comparison:
+        return compare_study(results, names, runner=runner, seed=seed)
+
+    settings = results.settings
+    if settings.model != "maaddm" or len(results.attributes) == 1 or settings.no_omega:
+        steps = [compared(None)]
+    else:
+        steps = [compared([FULL_MODEL, FULL_MODEL + _NO_OMEGA])]
+        family = "" if steps[0].summary["variant"].iloc[0] == FULL_MODEL else _NO_OMEGA
+        steps.append(compared([name + family for name in (*_RULES, *_NO_DISCOUNT)]))
+    return Variants(
+        pd.concat([step.participants[_CRITERIA] for step in steps], ignore_index=True),
+        pd.concat([step.parameters for step in steps], ignore_index=True),
+        # The figure rests on WAIC alone.
+        [text for step in steps for text in step.warnings if not text.startswith("LOO")],
+    )
 
 
 def table2(fits: Mapping[str, StudyFit]) -> Finding:
@@ -38,22 +78,13 @@ def table2(fits: Mapping[str, StudyFit]) -> Finding:
     return Finding(table)
 
 
-def model_comparison(comparison: Comparison) -> Finding:
+def model_comparison(variants: Variants) -> Finding:
     """Each contrast is a variant's summed WAIC minus its baseline's, so above zero the variant is worse."""
-    waic = comparison.participants.pivot(index="participant", columns="variant", values="waic")
-    rows = [
-        (
-            question,
-            variant,
-            baseline,
-            excess.sum(),
-            excess.std() * np.sqrt(len(excess)),
-            (excess < 0).sum(),
-            len(excess),
-        )
-        for question, variant, baseline in _contrasts(waic.sum())
-        for excess in [waic[variant] - waic[baseline]]
-    ]
+    waic, rows = variants.waic, []
+    for question, variant, baseline in _contrasts(waic.sum()):
+        excess = waic[variant] - waic[baseline]
+        se = excess.std() * np.sqrt(len(waic))
+        rows.append((question, variant, baseline, excess.sum(), se, (excess < 0).sum(), len(waic)))
     table = pd.DataFrame(rows, columns=["question", "variant", "baseline", "y", "se", "n_better", "n"])
     panels = [
         Panel(
@@ -65,25 +96,21 @@ def model_comparison(comparison: Comparison) -> Finding:
         )
         for colour, (question, own) in enumerate(table.groupby("question", sort=False))
     ]
-    details = {"variants": comparison.summary, "participants": comparison.participants}
-    title = f"Model comparison ({comparison.summary['method'].iloc[0]} fits)"
-    return Finding(
-        table.rename(columns={"y": "delta_waic"}), Chart(title, panels), details, comparison.warnings
-    )
+    chart = Chart(f"Model comparison ({variants.criteria['method'].iloc[0]} fits)", panels)
+    details = {"participants": variants.criteria}
+    return Finding(table.rename(columns={"y": "delta_waic"}), chart, details, variants.warnings)
 
 
 def _contrasts(waic: pd.Series) -> Iterator[tuple[str, str, str]]:
     if FULL_MODEL not in waic:
         yield from (("Variants", name, waic.idxmin()) for name in waic.sort_values().index[1:])
         return
-    family = ""
     if FULL_MODEL + _NO_OMEGA in waic:
         yield "Attribute weights", FULL_MODEL + _NO_OMEGA, FULL_MODEL
-        # As in the paper, the discounts are compared without omega where the data do not need it.
-        family = _NO_OMEGA if waic[FULL_MODEL + _NO_OMEGA] < waic[FULL_MODEL] else ""
+    family = "" if _RULES[0] in waic else _NO_OMEGA
     yield from (("The diagonal discount", rule + family, FULL_MODEL + family) for rule in _RULES)
     best = waic[[name + family for name in (FULL_MODEL, *_RULES)]].idxmin()
-    yield from (("No discount", f"{name}=1{family}", best) for name in ("theta", "phi"))
+    yield from (("No discount", name + family, best) for name in _NO_DISCOUNT)
 
 
 def _spoken(variant: str) -> str:

@@ -52,7 +52,7 @@ def new_figure(n_panels: int, columns: int = 3, *, share_y: bool = False) -> tup
     rows = math.ceil(n_panels / columns)
     width, height = _PANEL_INCHES
     with _house_style():
-        figure = Figure(figsize=(max(width * columns, 4.4), height * rows + 0.6), layout="constrained")
+        figure = Figure(figsize=(max(width * columns, 4.4), height * rows + 0.4), layout="constrained")
         axes = list(figure.subplots(rows, columns, squeeze=False, sharey=share_y).flat)
     for spare in axes[n_panels:]:
         spare.remove()
@@ -67,12 +67,14 @@ def draw(chart: Chart) -> Figure:
             legend |= _draw_panel(panel, ax)
         figure.suptitle(_wrapped(chart.title, figure.get_figwidth()), fontsize=10, fontweight="bold")
         if legend:
-            inches_each = 0.7 + 0.07 * min(max(map(len, legend)), 40)
+            inches_each = 0.6 + 0.065 * min(max(map(len, legend)), 40)
+            columns = max(1, int(figure.get_figwidth() / inches_each))
+            figure.set_figheight(figure.get_figheight() + 0.19 * math.ceil(len(legend) / columns))
             figure.legend(
                 list(legend.values()),
                 [_wrapped(label, 3.0) for label in legend],
                 loc="outside lower center",
-                ncols=max(1, int(figure.get_figwidth() / inches_each)),
+                ncols=columns,
             )
     # Options and attributes are named by the user, and "$" in a name is no formula.
     for text in figure.findobj(Text):
@@ -103,7 +105,7 @@ def _draw_panel(panel: Panel, ax: Axes) -> dict[str, Any]:
     ax.locator_params(nbins=5, steps=[1, 2, 2.5, 5, 10])
     if panel.categories:
         crowded = len(panel.categories) > 4
-        room = 1.6 if crowded else 3.0 / len(panel.categories)
+        room = 1.6 if crowded else 2.7 / len(panel.categories)
         slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
         ax.set_xticks(
             range(len(panel.categories)), [_wrapped(name, room) for name in panel.categories], **slant

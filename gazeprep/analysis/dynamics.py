@@ -57,7 +57,7 @@ def relative_dwell(sample: Sample, conditions: Sequence[str]) -> Finding:
 
 def late_gaze(sample: Sample, conditions: Sequence[str]) -> Finding:
     sample.require(choices=True)
-    y_label = "Share of gaze on the chosen option"
+    y_label = "Chosen option's share of gaze"
     table, panel = _by_value(sample, conditions, "last_250_chosen_share", y_label, signed=False)
     panel = replace(panel, level=1 / len(sample.results.options), y_range=(0, 1))
     return Finding(table, Chart("The last 250 ms", [panel]), notes=_clock_notes(sample))
@@ -83,7 +83,7 @@ def cascade(sample: Sample, conditions: Sequence[str]) -> Finding:
             means = column_means(shares[sample.rows][rows], sample.decisions.participant[rows])
             tables.append(pd.DataFrame({"condition": label, "anchor": anchor, "time_ms": times, **means}))
             layers.append(with_errors("line", times, tables[-1], label, colour))
-        labels = f"Time from the {anchor} (ms)", "Share of gaze on the chosen option"
+        labels = f"Time from the {anchor} (ms)", "Chosen option's share of gaze"
         panels.append(Panel(layers, *labels, level=1 / len(results.options), y_range=(0, 1)))
     table = pd.concat(tables, ignore_index=True).rename(columns={"y": "chosen_share"})
     return Finding(table, Chart("Gaze cascade", panels), {"trials": per_trial}, _clock_notes(sample))

@@ -15,6 +15,7 @@ from gazeprep.analysis.predictive import Checks
 from gazeprep.analysis.summaries import clustered_means
 
 _CASES = ("more value, more gaze", "more value, less gaze", "less value, more gaze", "less value, less gaze")
+_CASE_TICKS = ("value +\ngaze +", "value +\ngaze -", "value -\ngaze +", "value -\ngaze -")
 _SERIES_PREFIX = {"choice_by_last_dwell": "last on "}
 
 
@@ -57,8 +58,8 @@ def value_by_gaze(checks: Checks, rivals: Mapping[str, Checks]) -> Finding:
             layers.append(
                 with_errors("points", np.arange(len(_CASES)) + offsets[colour], tables[-1], source, colour)
             )
-        x_label = f"On {attribute}, the first option has"
-        panels.append(Panel(layers, x_label, CHOICE_LABEL, categories=_CASES, y_range=(0, 1)))
+        x_label = f"Advantage of the first option on {attribute}"
+        panels.append(Panel(layers, x_label, CHOICE_LABEL, categories=_CASE_TICKS, y_range=(0, 1)))
     return Finding(
         pd.concat(tables, ignore_index=True), Chart("Choice by value and gaze on one attribute", panels)
     )
@@ -79,7 +80,9 @@ def rt_quantiles(checks: Checks) -> Finding:
     for option, rows in table.groupby("choice", sort=False):
         layers = []
         for colour, (quantile, own) in enumerate(rows.groupby("quantile")):
-            layers.append(Layer("points", own["x"], own["data_ms"], label=f"{quantile:g}", colour=colour))
+            layers.append(
+                Layer("points", own["x"], own["data_ms"], label=f"quantile {quantile:g}", colour=colour)
+            )
             if checks.model:
                 band = own["model_low_ms"], own["model_high_ms"]
                 layers.append(Layer("dashes", own["x"], own["model_ms"], *band, colour=colour))

@@ -47,17 +47,25 @@ class Checks:
     def of_fit(cls, sample: Sample, method: str, repeats: int, seed: int, **changes: Any) -> Checks:
         simulated = simulate_fit(sample.results, method, repeats=repeats, seed=seed, **changes)
         weights = attribute_weights(sample.results, method)
-        by_person = None if weights is None else weights.reindex(sample.participants).to_numpy()
-        return cls(sample, method, sample.describe(*simulated, "value"), by_person)
+        by_person = (
+            None
+            if weights is None
+            else weights.reindex(sample.participants).fillna(1 / weights.shape[1]).to_numpy()
+        )
+        model = sample.describe(*simulated, "value")
+        return cls(sample, method, model.take(sample.passes_rt_rule(model)), by_person)
 
     def trials(self, participant: str | None = None) -> dict[str, Decisions]:
         """By source: one participant's trials, or the group's. Where there is a model, only fitted people's."""
         if participant is None:
             return self._group
-        person = self.sample.participants.index(participant)
         return {
-            source: trials.take(trials.participant == person) for source, trials in self._everyone.items()
+            source: trials.take(self._rows[source][participant]) for source, trials in self._everyone.items()
         }
+
+    @cached_property
+    def _rows(self) -> dict[str, dict[str, Ints]]:
+        return {source: trials.rows_by_participant() for source, trials in self._everyone.items()}
 
     @cached_property
     def _everyone(self) -> dict[str, Decisions]:
@@ -133,5 +141,7 @@ def _predicted(simulated: Floats, n: int) -> Floats:
     """Rows: the quantiles, and the lower and upper ends of their spread in samples of n."""
     if len(simulated) < _FEWEST_FOR_QUANTILES:
         return np.full((3, len(QUANTILES)), np.nan)
-    reach = 1.96 * np.sqrt(QUANTILES * (1 - QUANTILES) * (1 / n + 1 / len(simulated)))
-    return np.quantile(simulated, np.clip([QUANTILES, QUANTILES - reach, QUANTILES + reach], 0, 1))
+    # Wilson's interval for the share of trials below each quantile never reaches 0 or 1.
+    width = 1.96**2 * (1 / n + 1 / len(simulated))
+    centre, reach = QUANTILES + width / 2, np.sqrt(width * QUANTILES * (1 - QUANTILES) + width**2 / 4)
+    return np.quantile(simulated, [QUANTILES, (centre - reach) / (1 + width), (centre + reach) / (1 + width)])

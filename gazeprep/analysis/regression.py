@@ -159,11 +159,12 @@ def _coefficients(fit: Any, design: Design) -> pd.DataFrame:
 
 
 def _random_effects(fit: Any, design: Design) -> pd.DataFrame:
-    rows = [
-        (design.in_users_words(group), design.in_users_words(term), sd)
-        for index, (group, terms) in enumerate(fit.re_groups)
-        for term, sd in zip(terms, fit.stddev_corr(index)[0], strict=True)
-    ]
+    with np.errstate(invalid="ignore"):  # the correlations of an effect with no variance
+        rows = [
+            (design.in_users_words(group), design.in_users_words(term), sd)
+            for index, (group, terms) in enumerate(fit.re_groups)
+            for term, sd in zip(terms, fit.stddev_corr(index)[0], strict=True)
+        ]
     if fit.family == "gaussian":
         rows.append(("residual", "", math.sqrt(fit.dispersion)))
     return pd.DataFrame(rows, columns=["group", "term", "sd"])

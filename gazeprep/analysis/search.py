@@ -43,8 +43,9 @@ def payne_index(sample: Sample) -> Finding:
         Layer("dots", scatter, floats(values), label=f"{unit}s", colour=None),
         Layer("points", [0.15], [mean], [mean - se], [mean + se], label="mean and SE"),
     ]
-    y_label = "Payne index (1 = by option, -1 = by attribute)"
-    panel = Panel(layers, y_label=y_label, categories=[""], level=0.0, y_range=(-1, 1))
+    panel = Panel(
+        layers, "", "Payne index", "1: by option, -1: by attribute", [""], level=0.0, y_range=(-1, 1)
+    )
     return Finding(
         pd.DataFrame([{**summary, "unit": unit}]),
         Chart("Payne index", [panel]),

@@ -128,6 +128,13 @@ class Sample:
             value_prefix=value_prefix,
         )
 
+    def passes_rt_rule(self, simulated: Decisions) -> Flags:
+        """Which simulated trials the run would have kept, had their participant made them."""
+        settings = self.results.run["settings"]
+        fastest = settings["exclusions"]["min_rt_ms"] if settings["exclude"] == "paper" else 0.0
+        slowest = self.results.trials.groupby("participant")["rt_limit_ms"].max().reindex(self.participants)
+        return ~((simulated.rt_ms < fastest) | (simulated.rt_ms > floats(slowest)[simulated.participant]))
+
     def require(self, *, choices: bool = False, values: bool = False, two_options: bool = False) -> None:
         """Raise the reason why an analysis with these needs cannot be made."""
         decisions = self.all_decisions

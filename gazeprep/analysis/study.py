@@ -26,7 +26,6 @@ from maaddm_bridge.errors import ModelError
 if TYPE_CHECKING:
     from gazeprep.fitting import StudyFit
     from gazeprep.results import Results
-    from maaddm_bridge import Comparison
 
 # The group's simulated curves are steady at about this many trials, however many the study has.
 _SIMULATED_TRIALS = 50_000
@@ -110,7 +109,7 @@ class _Study:
             "table1": self.table1,
             "table2": lambda: discounts.table2(self.fits),
             "fig03_model_comparison": self.model_comparison,
-            "fig04_discounts": self.discounts,
+            "fig04_discounts": self.within_participant,
             **{figure: partial(self.curve, name) for figure, name in _CURVE_FIGURES.items()},
             "fig11_value_by_gaze": self.value_by_gaze,
             "fig12_weight_by_gaze": lambda: search.weight_by_gaze(sample, self.weights()),
@@ -187,10 +186,8 @@ class _Study:
         return found
 
     @cached_property
-    def comparison(self) -> Comparison | str:
+    def comparison(self) -> discounts.Variants | str:
         """The static fits of the model's variants, or why there are none."""
-        from gazeprep.fitting import compare_study
-
         results = self.sample.results
         require_fit(results)
         if self.no_compare:
@@ -198,12 +195,12 @@ class _Study:
         if len(results.participants) == 1:
             results = replace(results, participants=results.participants.assign(excluded=False))
         keywords = results.settings.model_keywords()
-        key = fingerprint(results.model_tables(), self.sample.in_group, keywords, self.seed)
+        key = fingerprint(results.model_tables(with_slow=True), self.sample.in_group, keywords, self.seed)
         with suppress(KeyError):
             if self.cache:
                 return self.cache.get(key)
         try:
-            comparison = compare_study(results, runner=self.runner, seed=self.seed)
+            comparison = discounts.fit_variants(results, self.runner, self.seed)
         except ModelError as reason:
             return f"{reason} See `gazeprep compare`."
         if self.cache:
@@ -223,11 +220,11 @@ class _Study:
         fit = require_fit(results)
         has_gamma = fit.parameters["parameter"].eq("gamma").any()
         fits = {f"gamma={results.settings.gamma}" if has_gamma else fit.model: fit}
-        if not isinstance(self.comparison, str) and (full := discounts.full_model_fit(fit, self.comparison)):
+        if not isinstance(self.comparison, str) and (full := self.comparison.full_model(fit)):
             fits.setdefault(discounts.FULL_MODEL, full)
         return fits
 
-    def discounts(self) -> Finding:
+    def within_participant(self) -> Finding:
         self.sample.require_attributes()
         return discounts.within_participant(self.fits, list(self.sample.table["participant"].unique()))
 

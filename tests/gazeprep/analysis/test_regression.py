@@ -113,3 +113,35 @@ def test_bad_formulas_name_the_cause(trials, formula, message):
 def test_an_unknown_reference_level_lists_the_levels(trials):
     with pytest.raises(InputError, match=r"no level 'up'\. It has centre, left, right"):
         regress(trials, "left ~ cue", reference={"cue": "up"})
+
+
+def test_one_mistyped_cell_does_not_turn_a_slope_into_a_factor(trials):
+    dose = (trials.index % 5).astype(str).where(trials.index != 9, "2o")
+    with pytest.raises(InputError, match="dose holds numbers, but also '2o'"):
+        regress(trials.assign(dose=dose), "left ~ dose")
+
+
+def test_the_command_reads_a_table_as_a_spreadsheet_saves_it(trials, command, tmp_path):
+    table, out = tmp_path / "log.csv", tmp_path / "terms.csv"
+    trials.rename(columns={"participant": "Subject"}).to_csv(table, sep=";", decimal=",", index=False)
+    status, printed = command(
+        "regress", table, "left ~ value + cue", "--reference", "cue=right", "--out", out
+    )
+    assert status == 0
+    assert "Logistic model of 1,440 trials: left ~ value + cue + (1 | participant)" in printed
+    expected = regress(trials, "left ~ value + cue", reference={"cue": "right"}).coefficients
+    pd.testing.assert_frame_equal(pd.read_csv(out), expected, atol=1e-5)
+
+
+def test_a_run_offers_derived_columns(study, study_folder):
+    kept = study.trials.query("~excluded")
+    by_hand = kept.assign(
+        y=kept["choice"] == kept["first_option"],
+        x=(kept.filter(like="scaled_left").sum(axis=1) - kept.filter(like="scaled_right").sum(axis=1))
+        * np.where(kept["first_option"] == "left", 0.5, -0.5),
+        switches=kept["transitions_within_attribute"] + kept["transitions_diagonal"],
+    )
+    found = regress(study_folder, "chose_first_seen ~ first_seen_advantage + n_switches").coefficients
+    np.testing.assert_allclose(
+        found["estimate"], regress(by_hand, "y ~ x + switches").coefficients["estimate"], atol=1e-5
+    )

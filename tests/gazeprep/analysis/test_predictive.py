@@ -1,0 +1,68 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gazeprep.analysis import Unavailable
+from gazeprep.analysis.fitted import simulate_fit
+from gazeprep.analysis.predictive import predictive_checks
+
+
+@pytest.fixture(scope="module")
+def checks(study):
+    return predictive_checks(study)
+
+
+def test_one_participants_curve_accounts_for_each_included_trial(study, checks):
+    own = study.trials.query("participant == 'p1' and ~excluded")
+    data = checks.curve("rt_by_value", "p1").query("source == 'data'")
+    assert data["n"].sum() == len(own)
+    assert np.average(data["y"], weights=data["n"]) == pytest.approx(own["rt_ms"].mean())
+
+
+def test_simulated_trials_pass_the_rt_rule_of_the_real_ones(study, checks):
+    limit = study.trials.query("participant == 'p1'")["rt_limit_ms"].iloc[0]
+    simulated = checks.trials("p1")["model"].rt_ms
+    assert 300 <= simulated.min() < 0.9 * limit < simulated.max() <= limit
+
+
+def test_the_quantile_bands_of_a_true_model_hold_the_data_and_those_of_a_slow_one_do_not(study, checks):
+    def held(table):
+        return table["data_ms"].between(table["model_low_ms"], table["model_high_ms"]).mean()
+
+    parameters = study.fit.parameters
+    slow = parameters.assign(mean=parameters["mean"] + 400 * (parameters["parameter"] == "t_er"))
+    assert held(checks.rt_quantiles()) >= 0.85
+    assert (
+        held(predictive_checks(replace(study, fit=replace(study.fit, parameters=slow))).rt_quantiles()) < 0.6
+    )
+
+
+def test_static_estimates_are_simulated_dwell_by_dwell(simulated_run):
+    results = simulated_run(n_people=1, n_trials=200, method="static", condition="cue")
+    trials, dwells = simulate_fit(results, "static", repeats=5, seed=0)
+    looks = dwells.dropna(subset="option").groupby("trial")
+    t_er = results.fit.parameters.query("parameter == 't_er'").set_index("condition")["mean"]
+    np.testing.assert_allclose(
+        trials["rt_ms"] - looks["duration_ms"].sum().to_numpy(), trials["cue"].map(t_er)
+    )
+    assert (looks["option"].last().to_numpy() == trials["choice"]).mean() > 0.65
+
+
+def test_a_participant_without_a_fit_is_in_neither_side_of_the_group(study):
+    fit = replace(study.fit, parameters=study.fit.parameters.query("participant != 'p0'"))
+    checks = predictive_checks(replace(study, fit=fit), repeats=2)
+    counts = checks.curve("choice_by_value").groupby("source")["n"].sum()
+    assert counts["data"] == len(study.trials.query("participant != 'p0' and ~excluded"))
+    assert checks.curve("choice_by_value", "p0")["source"].unique().tolist() == ["data"]
+
+
+def test_the_seed_decides_the_simulations(study, checks):
+    pd.testing.assert_frame_equal(predictive_checks(study).rt_quantiles(), checks.rt_quantiles())
+    assert not predictive_checks(study, seed=1).rt_quantiles().equals(checks.rt_quantiles())
+
+
+def test_no_fit_is_a_stated_reason(study):
+    with pytest.raises(Unavailable, match="no fit"):
+        predictive_checks(replace(study, fit=None))
