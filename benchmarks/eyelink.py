@@ -50,16 +50,13 @@ def silenced() -> Iterator[None]:
 def reading_row(path: Path, peer: Callable[[Path], object], target: int) -> list[object]:
     n_samples = len(gazeprep.read(path).samples)
     ours = best_seconds(lambda: gazeprep.read(path), 9)
-    with silenced():
-        theirs = best_seconds(lambda: peer(path), 1 if n_samples > 10**6 else 2)
-    return [
-        path.name,
-        f"{n_samples:,}",
-        f"{ours * 1e3:.1f} ms",
-        f"{theirs * 1e3:,.0f} ms",
-        f"{theirs / ours:.0f}x",
-        f"{target}x",
-    ]
+    row = [path.name, f"{n_samples:,}", f"{ours * 1e3:.1f} ms"]
+    try:
+        with silenced():
+            theirs = best_seconds(lambda: peer(path), 1 if n_samples > 10**6 else 2)
+    except Exception as error:
+        return [*row, f"fails ({type(error).__name__})", "-", f"{target}x"]
+    return [*row, f"{theirs * 1e3:,.0f} ms", f"{theirs / ours:.0f}x", f"{target}x"]
 
 
 def process_rows(asc: Path, folder: Path) -> Iterator[list[object]]:

@@ -9,8 +9,7 @@ from gazeprep.cli.display import say, show_table
 
 _HOW_TO_READ = """
 The data come from the model that the exact method fits. The static method, the paper's, averages the drift
-over a trial and counts time off the cells into t_er, so it is expected to differ. Leaving out the slowest
-trials, as the paper does, raises d, sigma and t_er a little; `--exclude none` keeps them."""
+over a trial and counts time off the cells into t_er, so it is expected to differ."""
 
 
 def demo(

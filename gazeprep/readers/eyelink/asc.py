@@ -27,7 +27,6 @@ from gazeprep.recording import Recording
 MAX_LINE_BYTES = 1 << 20
 _CHUNK_BYTES = 1 << 19
 _MOST_UNKNOWN_LINES = 1000
-_UNSET_START = 2**32 - 1
 _COMMENT_MARKS = (b"#", b";", b"/")
 _EVENT_KINDS = {"fixations": kinds.FIXATION, "saccades": kinds.SACCADE, "blinks": kinds.BLINK}
 # A last line with no line break may have lost digits, unless it ends in one of these ways.
@@ -202,8 +201,7 @@ class _Decoder:
         for name, kind in _EVENT_KINDS.items():
             columns = rows[rows[:, kinds.EVENT_KIND] == kind].T[kinds.EVENT_EYE :]
             tables[name] = table = dict(zip(("eye", *EVENT_COLUMNS[name]), columns, strict=False))
-            unset = ~(table["start_ms"] < _UNSET_START) | np.isnan(table["duration_ms"])
-            table["start_ms"][unset] = table["duration_ms"][unset] = np.nan
+            table["start_ms"][np.isnan(table["duration_ms"])] = np.nan
         fixations, saccades = tables["fixations"], tables["saccades"]
         fixations["pupil"][fixations["pupil"] <= 0] = np.nan
         saccades["amplitude_deg"][np.isnan(saccades["start_x"] + saccades["end_x"])] = np.nan

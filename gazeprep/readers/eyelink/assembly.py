@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from statistics import median
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -15,6 +13,7 @@ from gazeprep.readers.eyelink.messages import VALIDATION, message_table, reports
 from gazeprep.readers.eyelink.tracker import SETUP_MESSAGES, commonest, describe_tracker, place_on_screen
 from gazeprep.recording import Recording
 
+_UNSET_START = 2**32 - 1
 _EYE_NAMES = pd.array(EYES, dtype="str")
 
 
@@ -30,7 +29,6 @@ def to_recording(contents: Contents, file: str, format: str, eye: str) -> Record
     eye, reason = choose_eye(contents, list(reports(setup, VALIDATION)), eye, file)
     block_eyes = _eye_of_each_block(contents, eye)
     tracked = [name for name in EYES if any(name in block.eyes for block in contents.blocks)]
-    resolutions = [block.px_per_deg for block in contents.blocks if block.px_per_deg]
     events = {kind: _event_table(contents, kind, block_eyes) for kind in contents.events}
     rate_hz = _rate_hz(contents)
     return Recording(
@@ -43,8 +41,7 @@ def to_recording(contents: Contents, file: str, format: str, eye: str) -> Record
         messages=messages,
         blocks=_block_table(contents, block_eyes),
         screen=screen,
-        # An ASC export rounds the resolution, so an EDF's is rounded as well.
-        tracker_px_per_deg=round(median(resolutions), 1) or None if resolutions else None,
+        tracker_px_per_deg=_px_per_deg(contents),
         rate_hz=rate_hz,
         eye=eye,
         samples_in_pixels=contents.samples_in_pixels,
@@ -85,7 +82,7 @@ def _close_blocks(contents: Contents) -> None:
 
 def _infer_unset_starts(contents: Contents) -> None:
     """An event with no start began after its eye's previous fixation or saccade, or else with its block."""
-    unset = {kind: np.isnan(events["start_ms"]) for kind, events in contents.events.items()}
+    unset = {kind: ~(events["start_ms"] < _UNSET_START) for kind, events in contents.events.items()}
     if not (count := sum(map(np.count_nonzero, unset.values()))):
         return
     parsed = [contents.events["fixations"], contents.events["saccades"]]
@@ -124,6 +121,12 @@ def _rate_hz(contents: Contents) -> float | None:
             f"Times and durations are each block's own; the recording's rate is given as {rate_hz:g} Hz."
         )
     return rate_hz
+
+
+def _px_per_deg(contents: Contents) -> float | None:
+    """An ASC export rounds each block's resolution, so an EDF's is rounded to match."""
+    known = [round(block.px_per_deg, 2) for block in contents.blocks if block.px_per_deg]
+    return (round(float(np.median(known)), 1) or None) if known else None
 
 
 def _eye_of_each_block(contents: Contents, eye: str) -> NDArray[np.intp]:

@@ -45,7 +45,7 @@ class Contents:
     """A decoded file, before an eye is chosen and messages are interpreted.
 
     `samples` has `time_ms`, the GAZE_COLUMNS of each recorded eye (`x_left` ...) and perhaps `distance_mm`.
-    An event whose start the file does not give has NaN for start and duration.
+    An event whose start the file does not give starts at NaN or at 2^32 - 1.
     """
 
     header: bytes

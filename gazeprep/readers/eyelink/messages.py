@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from gazeprep.readers.eyelink.contents import Floats
 
-OFFSET = re.compile(r"([-+]?[0-9]{1,9})[ \t]+(?=\S)")
+# A longer number is no delay, but a reading of some clock or an identifier.
+OFFSET = re.compile(r"([-+]?[0-9]{1,5})[ \t]+(?=\S)")
 _OFFSET_STARTS = frozenset("-+0123456789")
 
 _NUMBER = r"-?\d+(?:\.\d+)?"

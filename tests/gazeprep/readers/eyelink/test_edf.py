@@ -164,6 +164,13 @@ def test_a_start_event_serves_only_its_own_eye_and_block():
     assert rows(recording.fixations, "eye", "start_ms") == [["left", 1002], ["right", 2010]]
 
 
+def test_an_unset_start_follows_the_previous_event():
+    events = closing("saccade", 1000, 1020) + closing("fixation", 2**32 - 1, 1100)
+    assert rows(from_edf(edf(start(1000), events, end(1101))).fixations, "start_ms", "duration_ms") == [
+        [1022, 80]
+    ]
+
+
 def test_fixation_updates_are_not_fixations():
     update = event(0x89, {0x21: 1000, 0x41: 1050, 0x6A: (1, 1)})
     assert len(from_edf(edf(start(1000), update, closing("fixation", 1000, 1100), end(1101))).fixations) == 1

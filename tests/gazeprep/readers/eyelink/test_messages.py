@@ -19,6 +19,7 @@ def with_messages(request):
     [
         (b"-14 Target_display", 9014, "Target_display"),
         (b"7081 !V IAREA FILE a.ias", 1919, "!V IAREA FILE a.ias"),
+        (b"1523456 onset", 9000, "1523456 onset"),
         (b"12", 9000, "12"),
         (b"12 ", 9000, "12"),
         (b"1.5 s left", 9000, "1.5 s left"),
