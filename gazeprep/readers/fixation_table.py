@@ -5,16 +5,18 @@ from __future__ import annotations
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from gazeprep.errors import InputError, listing
 from gazeprep.readers.dialects.dialect import position_of
-from gazeprep.readers.dialects.rows import run_starts
+from gazeprep.readers.dialects.rows import Mask, run_starts
 from gazeprep.readers.screens import screen_in_force
-from gazeprep.readers.tables.grid import Floats, Rows
+from gazeprep.readers.tables.grid import Floats, Rows, frame_of, text_column
 from gazeprep.readers.tables.names import column_key
 from gazeprep.readers.tables.sheet import find_column, place_of, to_labels, to_numbers
 from gazeprep.readers.units import (
@@ -64,66 +66,72 @@ def is_fixation_table(keys: Sequence[str]) -> bool:
     return ("duration" in roles or {"start", "end"} <= roles) and bool({"option", "area", "x"} & roles)
 
 
+def repeats_durations(keys: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether most rows have the duration of the row above, as samples do and fixations do not."""
+    position = roles_of(keys).get("duration")
+    cells = [row[position] for row in rows if position is not None and position < len(row)]
+    return sum(one == other for one, other in pairwise(cells)) > max(0.6 * len(cells), 5)
+
+
 def read_fixation_table(sheet: pd.DataFrame, keys: Sequence[str], settings: ReadSettings) -> list[Recording]:
     """One recording for each participant. `keys` are those of the sheet's columns, after any mapping."""
-    file = sheet.attrs["file"]
     names = {role: sheet.columns[position] for role, position in roles_of(keys).items()}
+    _check_columns(sheet, names)
+    table = _Fixations({role: sheet[name] for role, name in names.items()}, settings)
+    order, trial_starts = table.viewing_order()
+    fixations = {name: values.take(order) for name, values in table.columns.items()}
+    variables = {key: fixations[key].take(trial_starts) for key in ("block", "trial") if key in names}
+    variables |= _trial_variables(sheet.drop(columns=list(names.values())), order, trial_starts)
+    recordings = []
+    for start, stop in pairwise([*run_starts(table.participants[order]), len(order)]):
+        trials = slice(*np.searchsorted(trial_starts, [start, stop]))
+        recordings.append(
+            Recording(
+                file=sheet.attrs["file"],
+                format="Data Viewer fixation report" if "currentfixduration" in keys else "fixation table",
+                fixations=frame_of({name: values[start:stop] for name, values in fixations.items()}),
+                trial_variables=frame_of({name: values[trials] for name, values in variables.items()}),
+                participant=table.participant_names[table.participants[order[start]]],
+                screen=screen_in_force(None, settings),
+                eye=fixations["eye"][start],
+                warnings=() if recordings else tuple(table.warnings),
+            )
+        )
+    return recordings
+
+
+def _check_columns(sheet: pd.DataFrame, names: dict[str, str]) -> None:
+    file = sheet.attrs["file"]
     for name in names.values():
         find_column(sheet, column_key(name))  # refuses a column that is there twice
-    if "trial" not in names or ("x" in names) != ("y" in names):
-        missing = "trial" if "trial" not in names else "x" if "y" in names else "y"
-        raise InputError(f"{file} has no column {missing}; it has {listing(sheet.columns, 30)}. {_NEEDS}")
+    needed = {"trial", "x", "y"} if "x" in names or "y" in names else {"trial"}
+    if missing := sorted(needed - names.keys()):
+        raise InputError(f"{file} has no column {missing[0]}; it has {listing(sheet.columns, 30)}. {_NEEDS}")
     if sheet.empty:
         raise InputError(f"{file} has a header but no rows. Export the table again.")
-    warnings: list[str] = []
-    table = _Fixations({role: sheet[name] for role, name in names.items()}, settings, warnings)
-    order, trial_starts = table.viewing_order()
-    fixations = pd.DataFrame(table.columns).take(order).reset_index(drop=True)
-    variables = _trial_variables(sheet.drop(columns=list(names.values())), order, trial_starts)
-    trial_keys = fixations[[key for key in ("block", "trial") if key in names]].take(trial_starts)
-    variables = pd.concat([trial_keys.reset_index(drop=True), variables], axis=1)
-    shared: dict[str, Any] = {
-        "file": file,
-        "format": "Data Viewer fixation report" if "currentfix" in "".join(keys) else "fixation table",
-        "screen": screen_in_force(None, settings),
-    }
-    starts = run_starts(table.participants[order])
-    return [
-        Recording(
-            fixations=fixations.iloc[start:stop].reset_index(drop=True),
-            trial_variables=variables.iloc[slice(*np.searchsorted(trial_starts, [start, stop]))].reset_index(
-                drop=True
-            ),
-            participant=table.participant_names[table.participants[order[start]]],
-            eye=fixations["eye"].iloc[start],
-            warnings=() if start else tuple(warnings),
-            **shared,
-        )
-        for start, stop in zip(starts, [*starts[1:], len(order)], strict=True)
-    ]
 
 
 class _Fixations:
     """The rows of a fixation table, checked and in gazeprep's units."""
 
-    def __init__(self, cells: dict[str, pd.Series], settings: ReadSettings, warnings: list[str]) -> None:
-        self._cells, self._settings, self._warnings = cells, settings, warnings
-        self._n_rows = len(cells["trial"])
-        labels = {role: self._key(role) for role in ("participant", "block", "trial") if role in cells}
+    def __init__(self, cells: dict[str, pd.Series], settings: ReadSettings) -> None:
+        self._cells, self._settings, self._n_rows = cells, settings, len(cells["trial"])
+        self.warnings: list[str] = []
         self.participants, self.participant_names = np.zeros(self._n_rows, np.intp), [None]
-        if "participant" in labels:
-            self.participants, names = labels.pop("participant").factorize()
-            self.participant_names = list(names)
+        if "participant" in cells:
+            self.participants, self.participant_names = self._key("participant").factorize()
+        labels = {role: self._key(role) for role in ("block", "trial") if role in cells}
         self._trials = self.participants
         for column in labels.values():
             codes, names = column.factorize()
             self._trials = pd.factorize(self._trials * len(names) + codes)[0]
         labels |= {role: self._one_spelling(role) for role in ("option", "attribute") if role in cells}
-        labels |= {"area": to_labels(cells["area"])} if "area" in cells else {}
+        if "area" in cells:
+            labels["area"] = to_labels(cells["area"])
         self.columns: dict[str, Any] = {"eye": self._eyes(), **self._times(), **self._positions()}
         self.columns |= {role: column.array for role, column in labels.items()}
 
-    def _refuse(self, role: str, faulty: Any, fault: str) -> None:
+    def _refuse(self, role: str, faulty: Mask, fault: str) -> None:
         if faulty.any():
             raise InputError(f"{place_of(self._cells[role], int(np.argmax(faulty)))}: {fault}")
 
@@ -142,35 +150,24 @@ class _Fixations:
             spelling = usual.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
             if spelling != name:
                 slips[name] = spelling
-                self._warnings.append(f"The {role} {name!r} was taken to be {spelling!r}.")
+                self.warnings.append(f"The {role} {name!r} was taken to be {spelling!r}.")
         return labels.replace(slips) if slips else labels
 
-    def _eyes(self) -> Any:
-        names = np.full(self._n_rows, "both", object)
+    def _eyes(self) -> ExtensionArray:
+        codes = np.zeros(self._n_rows, np.intp)
         if "eye" in self._cells:
             initials = self._cells["eye"].str[:1].str.lower()
-            names[(initials == "l").to_numpy()] = "left"
-            names[(initials == "r").to_numpy()] = "right"
-        return pd.array(names, dtype="str")
+            codes += (initials == "l").to_numpy() + 2 * (initials == "r").to_numpy()
+        return text_column(["both", "left", "right"]).take(codes)
 
     def _times(self) -> dict[str, Floats]:
         cells = self._cells
-        times = {role: to_numbers(cells[role]) for role in ("start", "end", "duration") if role in cells}
-        lasting = "duration" if "duration" in times else "end"
-        usual = typical(times["duration"] if "duration" in times else times["end"] - times["start"])
-        unit = self._settings.time_unit or unit_in_name(str(cells[lasting].name))
-        unit = unit or fitting_unit(usual, FIXATION_DURATIONS_MS) or "ms"
-        if unit != "ms" and not self._settings.time_unit and not unit_in_name(str(cells[lasting].name)):
-            self._warnings.append(f"Times were taken to be in {unit}, since the usual duration is {usual:g}.")
-        elif usual and not np.isnan(usual) and not fitting_unit(usual, FIXATION_DURATIONS_MS, [unit]):
-            self._warnings.append(
-                f"The usual duration is {usual:g} {unit}. If the unit is another, set `time_unit`."
-            )
-        for role, values in times.items():
-            times[role] = to_ms(
-                values, self._settings.time_unit or unit_in_name(str(cells[role].name)) or unit
-            )
-        duration = times["duration"] if "duration" in times else times["end"] - times["start"]
+        raw = {role: to_numbers(cells[role]) for role in ("start", "end", "duration") if role in cells}
+        stated = {role: self._settings.time_unit or unit_in_name(str(cells[role].name)) for role in raw}
+        lasting = "duration" if "duration" in raw else "end"
+        unit = self._time_unit(stated[lasting], typical(_durations(raw)))
+        times = {role: to_ms(values, stated[role] or unit) for role, values in raw.items()}
+        duration = _durations(times)
         self._refuse(
             lasting, ~(duration >= 0), "the duration is missing or negative. Mend or delete the row."
         )
@@ -180,15 +177,24 @@ class _Fixations:
             self._refuse("start" if "start" in times else "end", np.isnan(start), fault)
         return {"start_ms": start, "end_ms": start + duration, "duration_ms": duration}
 
+    def _time_unit(self, stated: str | None, usual_duration: float) -> str:
+        fitting = fitting_unit(usual_duration, FIXATION_DURATIONS_MS)
+        unit = stated or fitting or "ms"
+        if fitting not in (None, stated or "ms"):
+            self.warnings.append(
+                f"Times were taken to be in {unit}; the usual duration is {usual_duration:g}. "
+                "If the unit is another, set `time_unit`."
+            )
+        return unit
+
     def _positions(self) -> dict[str, Floats]:
         if "x" not in self._cells:
             return {axis: np.full(self._n_rows, np.nan) for axis in "xy"}
         x, y = to_numbers(self._cells["x"]), to_numbers(self._cells["y"])
         file = self._cells["x"].attrs["file"]
         unit = self._settings.gaze_unit or guess_gaze_unit(x, y, "px", None, file)
-        return dict(
-            zip("xy", to_pixels(unit, screen_in_force(None, self._settings), file)(x, y), strict=True)
-        )
+        x, y = to_pixels(unit, screen_in_force(None, self._settings), file)(x, y)
+        return {"x": x, "y": y}
 
     def viewing_order(self) -> tuple[Rows, Rows]:
         """The rows to keep, by participant, trial and moment; and where among them each trial starts."""
@@ -217,21 +223,19 @@ class _Fixations:
     def _rows_of_one_eye(self) -> Rows:
         """Where a trial lists both eyes, keep the chosen one, or else the one seen longer."""
         left, right = (np.asarray(self.columns["eye"] == eye) for eye in ("left", "right"))
+        duration, eye = self.columns["duration_ms"], self._settings.eye
         left_ms, right_ms = (
-            np.bincount(self._trials, self.columns["duration_ms"] * eye) for eye in (left, right)
+            np.bincount(self._trials, duration * rows)[self._trials] for rows in (left, right)
         )
-        both = ((left_ms > 0) & (right_ms > 0))[self._trials]
-        if not both.any():
-            return np.arange(self._n_rows)
-        keep_left = (
-            (left_ms > right_ms)[self._trials]
-            if self._settings.eye == "auto"
-            else self._settings.eye == "left"
-        )
-        return np.flatnonzero(~(both & np.where(keep_left, right, left)))
+        keep_left = left_ms > right_ms if eye == "auto" else eye == "left"
+        return np.flatnonzero(~((left_ms > 0) & (right_ms > 0) & np.where(keep_left, right, left)))
 
 
-def _trial_variables(others: pd.DataFrame, order: Rows, trial_starts: Rows) -> pd.DataFrame:
+def _durations(times: dict[str, Floats]) -> Floats:
+    return times["duration"] if "duration" in times else times["end"] - times["start"]
+
+
+def _trial_variables(others: pd.DataFrame, order: Rows, trial_starts: Rows) -> dict[str, ExtensionArray]:
     """The columns that have one value in each trial, a row for each trial."""
     variables = {}
     for name in others.columns:
@@ -242,4 +246,4 @@ def _trial_variables(others: pd.DataFrame, order: Rows, trial_starts: Rows) -> p
         # Data Viewer's own columns describe fixations, even in trials that have only one.
         if (lowest >= highest).all() and not column_key(name).startswith(("currentfix", "next", "previous")):
             variables[name] = values.array.take(highest, allow_fill=True)
-    return pd.DataFrame(variables, index=range(len(trial_starts)))
+    return variables

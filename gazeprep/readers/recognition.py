@@ -13,7 +13,7 @@ from gazeprep.readers.dialects import catalogue
 from gazeprep.readers.dialects.dialect import Dialect, fits
 from gazeprep.readers.dialects.recordings import read_dialect
 from gazeprep.readers.files import MAX_RECORDING_BYTES, InputFile
-from gazeprep.readers.fixation_table import is_fixation_table, read_fixation_table
+from gazeprep.readers.fixation_table import is_fixation_table, read_fixation_table, repeats_durations
 from gazeprep.readers.side_files import titta_messages
 from gazeprep.readers.tables.delimited import TextGrid
 from gazeprep.readers.tables.grid import Grid
@@ -88,15 +88,19 @@ def read_grid(grid: Grid, settings: ReadSettings) -> list[Recording]:
 
 
 def _read(grid: Grid, kind: Kind, settings: ReadSettings, path: Path | None) -> list[Recording]:
+    keys = _mapped_keys(grid.names, settings)
     if kind == _FIXATIONS or kind is catalogue.PLAIN_SAMPLES:
         _check_mapping(grid, settings)
+        # Samples may carry the duration of their trial or their fixation.
+        if catalogue.PLAIN_SAMPLES.fits("\n".join(keys)) and repeats_durations(keys, grid.first_rows):
+            kind = catalogue.PLAIN_SAMPLES
     if kind == _FIXATIONS:
         sheet = sheet_of(grid)
         return read_fixation_table(sheet, _mapped_keys(list(sheet.columns), settings), settings)
     if isinstance(kind, str):
         raise InputError(f"{grid.file} {kind}")
     if kind is catalogue.PLAIN_SAMPLES:
-        return read_dialect(grid, kind, settings, keys=_mapped_keys(grid.names, settings))
+        return read_dialect(grid, kind, settings, keys=keys)
     if kind in (catalogue.TITTA, catalogue.PRO_SDK) and path and (side_file := titta_messages(path)):
         # Only the Titta dialect keeps to the system clock, which the messages use.
         return read_dialect(grid, catalogue.TITTA, settings, messages=_titta_messages(side_file, settings))

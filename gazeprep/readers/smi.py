@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 import pandas as pd
+import pyarrow.compute as pc
 
 from gazeprep.errors import InputError
 from gazeprep.readers.dialects.events import event_table
@@ -83,7 +84,11 @@ def _events(file: str, lines: Sequence[str], kind: str, separator: str) -> pd.Da
     table = grid.read(
         {role: Column(keys.index(key), "text" if role == "eye" else "number") for role, key in roles.items()}
     )
-    kept = table.numbers["end"] >= table.numbers["start"]
+    kept = pc.not_equal(table.texts["eye"], "").to_numpy(zero_copy_only=False)
+    if (faulty := kept & ~(table.numbers["end"] >= table.numbers["start"])).any():
+        raise InputError(
+            f"{file}, line {table.lines[faulty][0]}: the event has no end after its start. Mend it."
+        )
     numbers = {role: values[kept] for role, values in table.numbers.items()}
     start, end = numbers.pop("start"), numbers.pop("end")
     events = event_table("both", start / 1000, (end - start) / 1000, **numbers)

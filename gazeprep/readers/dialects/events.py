@@ -63,7 +63,7 @@ def runs_of(export: Export, kind: str, rows: Rows, resumes: Rows) -> Runs:
     members = np.flatnonzero(inside)
     stretch = np.searchsorted(resumes, members, side="right")
     if index is not None:
-        marks = [index[members]]
+        marks: list[NDArray[Any]] = [index[members]]
     else:  # then an event is rows with no other row between them, and with one position
         marks = [members - np.arange(len(members))]
         marks += [

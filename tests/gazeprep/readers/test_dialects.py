@@ -304,3 +304,8 @@ def test_a_damaged_export_gives_a_result_or_an_input_error(write, load):
         except InputError:
             outcomes.add("refused")
     assert outcomes == {"read", "refused"}
+
+
+def test_samples_with_a_duration_column_are_not_taken_for_fixations(one):
+    recording = one("trial|time_ms|x|y|duration", *([1, 2 * n, 500, 300, 3000] for n in range(20)))
+    assert (len(recording.samples), len(recording.fixations)) == (20, 0)
