@@ -50,7 +50,8 @@ hddm.HDDMStimCoding(data.dropna(subset=["stim"]), stim_col="stim", split_param="
 drift = 0.3 * (data["attended"] + 0.4 * data["unattended"]).values
 signed = hddm.utils.flip_errors(data)["rt"].values
 for sign in (1, -1):
-    print(sum(hddm.wfpt.wiener_like(signed[i : i + 1] * sign, v, 0, 2.6, 0.5, 0, 0.2, 0, 1e-8) for i, v in enumerate(drift)))
+    trials = zip(signed[:, None] * sign, drift)
+    print(sum(hddm.wfpt.wiener_like(rt, v, 0, 2.6, 0.5, 0, 0.2, 0, 1e-8) for rt, v in trials))
 """,
     ),
     "pyddm": (

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gazeprep.analysis.curves import CURVES, VALUE_LABEL
+from gazeprep.analysis.predictive import predictive_checks
+from gazeprep.fitting.study_fit import StudyFit
 from gazeprep.report.packing import nullable
 from gazeprep.report.study import Floats, Study
 from gazeprep.user_errors import USER_ERRORS
 
 # A large study simulates each trial less often, which bounds the time and memory that its page takes.
-_SIMULATED_TRIALS, _FEWEST_REPEATS, _MOST_REPEATS = 100_000, 3, 10
+_SIMULATED_TRIALS, _FEWEST_REPEATS, _MOST_REPEATS = 50_000, 2, 10
 _FEWEST_IN_BIN = 5
 
 Chart = dict[str, Any]
@@ -21,9 +24,7 @@ Chart = dict[str, Any]
 class Predictions:
     """`problem` says why there are none."""
 
-    def __init__(self, study: Study) -> None:
-        from gazeprep.analysis.predictive import predictive_checks
-
+    def __init__(self, study: Study, fit: StudyFit) -> None:
         self._study, self.problem = study, ""
         self.repeats = int(np.clip(_SIMULATED_TRIALS // study.included.sum(), _FEWEST_REPEATS, _MOST_REPEATS))
         try:
@@ -32,24 +33,36 @@ class Predictions:
             )
         except USER_ERRORS as error:
             self.problem = str(error)
+            return
+        rows = fit.parameters
+        self._simulated = set(rows["participant"][rows["method"] == self._checks.method])
+        self._included = [person.name for person in study.people if not person.reason]
 
     def charts(self, name: str | None) -> list[Chart]:
         """For a fitted participant, or for the group. Only what the model predicts is charted."""
-        from gazeprep.analysis.curves import CURVES, VALUE_LABEL
-
-        if self.problem:
+        if self.problem or self._simulated.isdisjoint([name] if name else self._included):
             return []
         charts = [
             _chart(curve.title, curve.x_label, curve.y_label, _curve_series(self._checks.curve(key, name)))
             for key, curve in CURVES.items()
-            if key != "choice_by_attribute_gaze" or len(self._study.attributes) > 1
+            if (curve.is_probability or self._study.model_has_bounds)
+            and (key != "choice_by_attribute_gaze" or len(self._study.attributes) > 1)
         ]
-        quantiles = self._checks.rt_quantiles(name)
-        for option in self._study.options:
-            series = _quantile_series(quantiles[quantiles["choice"] == option])
-            title = f"RT quantiles when {option} is chosen"
-            charts.append(_chart(title, VALUE_LABEL, "The .1, .3, .5, .7 and .9 quantiles, in ms", series))
+        if self._study.model_has_bounds:
+            charts += self._quantile_charts(name)
         return [chart for chart in charts if chart["series"]]
+
+    def _quantile_charts(self, name: str | None) -> list[Chart]:
+        quantiles = self._checks.rt_quantiles(name)
+        return [
+            _chart(
+                f"RT quantiles when {option} is chosen",
+                VALUE_LABEL,
+                "The .1, .3, .5, .7 and .9 quantiles, in ms",
+                _quantile_series(quantiles[quantiles["choice"] == option]),
+            )
+            for option in self._study.options
+        ]
 
 
 def _chart(title: str, x_label: str, y_label: str, series: list[Chart]) -> Chart:
@@ -64,7 +77,9 @@ def _points(*columns: Floats) -> list[list[float | None]]:
 
 
 def _curve_series(table: pd.DataFrame) -> list[Chart]:
-    names, source, x, y, se, n = (table[name].to_numpy() for name in ("series", "source", "x", "y", "se", "n"))
+    names, source, x, y, se, n = (
+        table[name].to_numpy() for name in ("series", "source", "x", "y", "se", "n")
+    )
     y = np.where(n < _FEWEST_IN_BIN, np.nan, y)
 
     def points(rows: Any) -> list[list[float | None]]:

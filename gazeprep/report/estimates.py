@@ -6,21 +6,20 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gazeprep.fitting.study_fit import GROUP, StudyFit
 from gazeprep.report.measures import number
-
-if TYPE_CHECKING:
-    from gazeprep.fitting import StudyFit
 
 Row = Mapping[str, Any]
 
 # Parameters that are shares, drawn on an axis of at least 0 to 1.
 _SHARES = ("theta", "phi", "gamma", "omega", "weight_", "z", "discount")
-_KEY_PARAMETERS = ("theta", "phi", "omega", "discount", "threshold")
+_KEY = ("method", "parameter", "condition")
+_TABULATED = ("theta", "phi", "omega", "discount", "threshold")
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,7 @@ class Block:
     parameter: str
     meaning: str
     lines: list[Line]
+    is_contrast: bool = False
     start: float = field(init=False)
     end: float = field(init=False)
     digits: int = field(init=False)
@@ -59,12 +59,8 @@ class Block:
         largest = max(map(abs, estimates), default=0) or 1
         is_share = self.parameter.startswith(_SHARES)
         self.digits = 2 if is_share else max(0, 2 - math.floor(math.log10(largest)))
-        shown = [
-            0.0,
-            float(is_share),
-            *estimates,
-            *(x for line in self.lines for x in line.dots if math.isfinite(x)),
-        ]
+        reach = [-largest, largest] if self.is_contrast else [0.0, float(is_share)]
+        shown = [*reach, *estimates, *(x for line in self.lines for x in line.dots if math.isfinite(x))]
         step = 10 ** math.floor(math.log10((max(shown) - min(shown)) or 1)) / 2
         self.start = math.floor(min(shown) / step) * step
         self.end = max(math.ceil(max(shown) / step) * step, self.start + step)
@@ -94,9 +90,7 @@ class Estimates:
 
 class Fits:
     def __init__(self, fit: StudyFit, *, hierarchical: bool) -> None:
-        from gazeprep.fitting.study_fit import GROUP
-
-        self._fit, self._group, self._hierarchical = fit, GROUP, hierarchical
+        self._fit, self._hierarchical = fit, hierarchical
         self.method = "exact" if "exact" in fit.methods else fit.methods[0]
         self._rows = _grouped(_records(fit.parameters), "participant")
         self._checks = _grouped(self._table("model_check"), "participant")
@@ -111,7 +105,7 @@ class Fits:
     def of_all(self) -> Estimates | None:
         """None if every fitted participant is excluded."""
         rows = self._fit.parameters
-        is_group = (rows["participant"] == self._group) & self._hierarchical
+        is_group = (rows["participant"] == GROUP) & self._hierarchical
         members = rows[~is_group & ~rows["excluded"]]
         if members.empty:
             return None
@@ -130,14 +124,14 @@ class Fits:
             "hierarchy" if is_group.any() else "mean",
             self._blocks(lines),
             members["participant"].nunique(),
-            self._blocks(contrasts),
-            self._checks.get(self._group, ()),
+            [replace(block, is_contrast=True) for block in self._blocks(contrasts)],
+            self._checks.get(GROUP, ()),
         )
 
     def columns(self, names: Sequence[str]) -> dict[str, list[float]]:
         """The main estimates for the participant table, by heading."""
         rows = self._fit.parameters
-        rows = rows[(rows["method"] == self.method) & rows["parameter"].isin(_KEY_PARAMETERS)]
+        rows = rows[(rows["method"] == self.method) & rows["parameter"].isin(_TABULATED)]
         means = rows[rows["condition"].isna()] if "condition" in rows else rows
         return {
             f"{parameter} ({self.method})": own.set_index("participant")["mean"].reindex(names).tolist()
@@ -156,9 +150,6 @@ class Fits:
         for parameter, line in lines:
             grouped[parameter].append(line)
         return [Block(name, self._fit.meanings.get(name, ""), own) for name, own in grouped.items()]
-
-
-_KEY = ("method", "parameter", "condition")
 
 
 def _records(table: pd.DataFrame) -> list[Row]:

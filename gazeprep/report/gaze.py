@@ -34,23 +34,15 @@ class Gazes:
         columns = {name: numbers(dwells, name) for name in ("start_ms", "span_ms")}
         self._dwells = TrialTable(study, dwells, columns | {"cell": study.cell_of(dwells)})
 
-        rows, n_cells = study.rows_in(moves), len(study.cells)
-        place = (study.owner[rows] * n_cells + study.cell_of(moves, "from_")) * n_cells + study.cell_of(
-            moves, "to_"
-        )
-        counts = np.bincount(
-            place, numbers(moves, "count") * study.included[rows], len(study.names) * n_cells**2
-        )
-        self._moves = counts.reshape(len(study.names), n_cells, n_cells)
+        pair = study.cell_of(moves, "from_") * len(study.cells) + study.cell_of(moves, "to_")
+        self._moves = TrialTable(study, moves, {"pair": pair, "count": numbers(moves, "count")})
 
     def summary(self, people: Sequence[Person]) -> GazeSummary | None:
         """Over included trials, each participant with the same weight. None if there is no such gaze."""
         study = self._study
         if not any(np.isfinite(person.shares).any() for person in people):
             return None
-        counts = self._moves[[person.index for person in people]]
-        totals = counts.sum(axis=(1, 2), keepdims=True)
-        moves = 100 * known_mean(counts / np.where(totals > 0, totals, np.nan))
+        moves, n_moves = self._mean_moves(people)
         option, attribute = np.divmod(np.arange(len(study.cells)), len(study.attributes))
         same_option, same_attribute = option[:, None] == option, attribute[:, None] == attribute
         rows = people[0].rows[study.included[people[0].rows]]
@@ -65,10 +57,23 @@ class Gazes:
                 "within an attribute": moves[same_attribute].sum(),
                 "diagonal": moves[~same_option & ~same_attribute].sum(),
             },
-            n_moves=int(totals.sum()),
+            n_moves=n_moves,
             payne=float(known_mean(payne)),
             payne_counts=np.histogram(payne[np.isfinite(payne)], _PAYNE_BINS, (-edge, edge))[0].tolist(),
         )
+
+    def _mean_moves(self, people: Sequence[Person]) -> tuple[Floats, int]:
+        """The mean of the participants' transition matrices in percent, and the count of moves behind it."""
+        n_cells = len(self._study.cells)
+        shares, n_moves = np.zeros(n_cells**2), 0
+        for person in people:
+            moves = self._moves.of(person)
+            counts = np.bincount(
+                moves["pair"], moves["count"] * self._study.included[moves["row"]], n_cells**2
+            )
+            shares += counts / max(counts.sum(), 1)
+            n_moves += int(counts.sum())
+        return 100 * shares.reshape(n_cells, n_cells) / max(shares.sum(), 1), n_moves
 
     def trials(self, person: Person) -> dict[str, Any]:
         """What the trial browser shows. Dwells are whole ms, each timed from the end of the one before."""

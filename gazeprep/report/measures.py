@@ -52,7 +52,7 @@ MEASURES = (
     ),
     Measure(
         "drift_deg", "Drift", _DEGREES, f"{_DRIFT}, in degrees", limit=1,
-        advice="See whether the heat map still fits the areas; --correct-drift subtracts it.",
+        advice="See whether the heat map fits the areas, with --correct-drift if need be.",
     ),
     Measure("drift_px", "Drift", " px", f"{_DRIFT}, in pixels", 0),
     Measure(

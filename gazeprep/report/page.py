@@ -21,7 +21,7 @@ def render(results: Results) -> str:
     """Return the report on a run as one HTML page that needs no other file and no network."""
     study = Study(results)
     path = results.run["settings"]["screenshot"]
-    screenshot = read_screenshot(Path(path) if path else None)
+    screenshot = read_screenshot(Path(path) if path else None, results.run["screen"])
     views = Views(study, screenshot)
     packs = {}
     for person in study.people:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import base64
 import io
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +24,13 @@ Size = tuple[float, float]
 
 @dataclass(frozen=True)
 class Screenshot:
-    """A data URI and the picture's shape, or the reason for having none."""
+    """A data URI, and what is wrong with the picture."""
 
     uri: str = ""
-    aspect: float = 0.0
     problem: str = ""
 
 
-def read_screenshot(path: Path | None) -> Screenshot:
+def read_screenshot(path: Path | None, screen: Mapping[str, float] | None) -> Screenshot:
     """Encoding the picture anew keeps the page small, and leaves its metadata behind."""
     if path is None:
         return Screenshot()
@@ -44,23 +45,30 @@ def read_screenshot(path: Path | None) -> Screenshot:
         cause = getattr(error, "strerror", None) or "it is not a PNG, JPEG, BMP or TIFF picture of a screen"
         return Screenshot(problem=f"The screenshot {path.name} is not shown: {cause}. Check `screenshot`.")
     uri = "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode("ascii")
-    return Screenshot(uri, picture.width / picture.height)
+    if screen and abs(picture.width / picture.height * screen["height_px"] / screen["width_px"] - 1) > 0.02:
+        return Screenshot(uri, "The screenshot is stretched to the screen's shape. Use an uncropped one.")
+    return Screenshot(uri)
 
 
 @lru_cache(maxsize=4096)
 def _shape(wkt: str) -> dict[str, Any]:
-    """An SVG path, and the middle of the top edge, for the label."""
+    """An SVG path, the middle of the top edge, for the label, and the bottom right corner."""
     import shapely
 
     geometry = shapely.from_wkt(wkt).simplify(0.5)
     rings = shapely.get_rings(shapely.get_parts(geometry))
     path = "".join("M" + " ".join(f"{x:.0f},{y:.0f}" for x, y in ring.coords) + "Z" for ring in rings)
-    left, top, right, _ = geometry.bounds
-    return {"path": path, "x": round((left + right) / 2), "y": round(max(top, 0))}
+    left, top, right, bottom = geometry.bounds
+    return {
+        "path": path,
+        "x": round((left + right) / 2),
+        "y": round(max(top, 0)),
+        "reach": (right + 1, bottom + 1),
+    }
 
 
 class Screens:
-    """Gives each participant's drawing data, and sums their heat maps on the way for the whole study."""
+    """The data that `assets/screen.js` draws."""
 
     def __init__(self, study: Study) -> None:
         self._study = study
@@ -79,21 +87,15 @@ class Screens:
             for recording in study.results.run["recordings"]
             if (screen := recording.get("screen"))
         }
-        self._unknown_size = _extent(columns["x"], columns["y"])
-        self._heat: dict[Size, Floats] = {}
-        self._drawn: dict[Size, list[Person]] = {}
+        self._x, self._y = columns["x"], columns["y"]
 
     def of(self, person: Person) -> dict[str, Any]:
         """Empty where the input had no positions."""
-        fixations = self._fixations.of(person)
-        if not np.isfinite(fixations["x"]).any():
+        if not (overview := self.overview([person])):
             return {}
-        size = self._sizes.get(person.name, self._unknown_size)
-        heat = _heat(fixations, size)
-        self._heat[size] = self._heat.get(size, 0) + heat / max(heat.sum(), 1)
-        self._drawn.setdefault(size, []).append(person)
+        fixations = self._fixations.of(person)
         return {
-            **self._overview(size, heat, [person]),
+            **overview,
             **self._areas_by_trial(person, fixations),
             "fixation.count": np.bincount(fixations["position"], minlength=len(person.rows)),
             "fixation.x": fixations["x"].round(),
@@ -102,14 +104,31 @@ class Screens:
             "fixation.cell": fixations["cell"],
         }
 
-    def of_all(self) -> dict[str, Any]:
-        """The participants on the commonest screen, each with the same weight. Call it after `of`."""
-        if not self._drawn:
+    def overview(self, candidates: Sequence[Person]) -> dict[str, Any]:
+        """Heat map and layout of those on the commonest screen, each with the same weight."""
+        heats: dict[Size, Floats] = {}
+        drawn: dict[Size, list[Person]] = defaultdict(list)
+        for person in candidates:
+            fixations = self._fixations.of(person)
+            if np.isfinite(fixations["x"] + fixations["y"]).any():
+                size = self._sizes.get(person.name) or self._extent
+                heats[size] = heats.get(size, 0) + _heat(fixations, size)
+                drawn[size].append(person)
+        if not drawn:
             return {}
-        size = max(self._drawn, key=lambda size: len(self._drawn[size]))
-        return self._overview(size, self._heat[size], self._drawn[size])
+        size = max(drawn, key=lambda size: len(drawn[size]))
+        return self._drawing(size, heats[size], drawn[size])
 
-    def _overview(self, size: Size, heat: Floats, people: list[Person]) -> dict[str, Any]:
+    @cached_property
+    def _extent(self) -> Size:
+        """A stand-in for an unknown screen. It holds the areas, and a few wild positions do not stretch it."""
+        gaze = [1.15 * float(np.nanquantile(values, 0.99)) for values in (self._x, self._y)]
+        width, height = np.max(
+            [(1.0, 1.0), gaze, *(_shape(wkt)["reach"] for wkt in self._wkts)], axis=0
+        ).tolist()
+        return max(width, height), max(height, width / 2)
+
+    def _drawing(self, size: Size, heat: Floats, people: list[Person]) -> dict[str, Any]:
         own = np.concatenate([self._own_areas[person.index] for person in people])
         first = self._own_areas[people[0].index]
         trial = self._trial[first]
@@ -158,19 +177,11 @@ class Screens:
         }
 
 
-def _extent(x: Floats, y: Floats) -> Size:
-    """A stand-in for an unknown screen, which a few wild positions do not stretch."""
-    seen = np.isfinite(x + y)
-    if not seen.any():
-        return 1.0, 1.0
-    width, height = (max(1.15 * float(np.quantile(values[seen], 0.99)), 1.0) for values in (x, y))
-    return max(width, height), max(height, width / 2)
-
-
 def _heat(fixations: Columns, size: Size) -> Floats:
-    """Fixation time in a grid over the screen."""
+    """Shares of the fixation time, in a grid over the screen."""
     n_rows = min(max(round(HEAT_COLUMNS * size[1] / size[0]), 1), 4 * HEAT_COLUMNS)
     x, y = fixations["x"] / size[0], fixations["y"] / size[1]
     on = (x >= 0) & (x < 1) & (y >= 0) & (y < 1)
     place = (y[on] * n_rows).astype(np.intp) * HEAT_COLUMNS + (x[on] * HEAT_COLUMNS).astype(np.intp)
-    return np.bincount(place, fixations["duration_ms"][on], n_rows * HEAT_COLUMNS).astype(float)
+    time_ms = np.bincount(place, fixations["duration_ms"][on], n_rows * HEAT_COLUMNS)
+    return np.asarray(time_ms / max(time_ms.sum(), 1.0))

@@ -62,6 +62,9 @@ class Study:
         self.options, self.attributes = tuple(results.options), tuple(results.attributes)
         self.cells = [(option, attribute) for option in self.options for attribute in self.attributes]
         self.labels = [f"{o} {a}" if len(self.attributes) > 1 else o for o, a in self.cells]
+        settings = results.run["settings"]
+        # Otherwise the model has no response times, and no static or exact drift to tell apart.
+        self.model_has_bounds = settings["model"] != "psychometric" and settings["response"] == "free"
         self.names: list[str] = results.participants["participant"].tolist()
 
         trials = results.trials
@@ -116,17 +119,14 @@ class Study:
         joined = self.reasons[rows[~self.included[rows]]]
         return Counter(reason for reasons in joined for reason in reasons.split(SEPARATOR)).most_common()
 
-    def rows_in(self, table: pd.DataFrame) -> Ints:
-        """For each row of a table, its trial's row in `trials`."""
-        return trial_rows(table, self.results.trials) if len(table) else np.zeros(0, np.intp)
-
 
 class TrialTable:
     """Columns of a table with several rows per trial, served participant by participant."""
 
     def __init__(self, study: Study, table: pd.DataFrame, columns: Columns) -> None:
-        self._columns = {"row": study.rows_in(table), **columns}
-        self._own = split(study.owner[self._columns["row"]], len(study.names))
+        rows = trial_rows(table, study.results.trials) if len(table) else np.zeros(0, np.intp)
+        self._columns = {"row": rows, **columns}
+        self._own = split(study.owner[rows], len(study.names))
 
     def of(self, person: Person) -> Columns:
         """The participant's rows by trial; `position` counts the participant's trials from 0."""

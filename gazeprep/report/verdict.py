@@ -24,7 +24,7 @@ _ORDER = ("problem", "check", "unknown")
 
 @dataclass(frozen=True)
 class Finding:
-    """`level` is problem, check or unknown. `topic` words the finding for a list of participants."""
+    """`level` is problem, check or unknown. With a `topic`, a study's verdict lists those it applies to."""
 
     level: str
     text: str
@@ -48,16 +48,8 @@ def run_findings(study: Study, screenshot: Screenshot) -> list[Finding]:
     findings += [Finding("check", warning) for warning in _warnings(study)]
     if study.results.fit is None:
         findings.append(Finding("unknown", no_fit(study, None)))
-    screen = run["screen"]
     if screenshot.problem:
         findings.append(Finding("unknown", screenshot.problem))
-    elif (
-        screenshot.uri
-        and screen
-        and abs(screenshot.aspect * screen["height_px"] / screen["width_px"] - 1) > 0.02
-    ):
-        text = "The screenshot has another shape than the screen, so it is stretched. Use an uncropped one."
-        findings.append(Finding("unknown", text))
     return findings
 
 
@@ -70,10 +62,9 @@ def warnings_about(
     study: Study, person: Person, files: Sequence[str], unsettled: Sequence[str]
 ) -> list[Finding]:
     """The run's warnings that name a participant or a file of theirs alone, and their unsettled fits."""
-    names = [f"articipant {person.name}", *files]
-    named = [warning for warning in _warnings(study) if any(name in warning for name in names)]
-    whole = "|".join(rf"(?<![\w.-])[Pp]?{re.escape(name)}(?![\w-]|\.\w)" for name in names)
-    texts = [warning for warning in named if re.search(whole, warning)]
+    names = "|".join([f"[Pp]articipant {re.escape(person.name)}", *map(re.escape, files)])
+    whole_name = re.compile(rf"(?<![\w.-])({names})(?![\w-]|\.\w)")
+    texts = [warning for warning in _warnings(study) if whole_name.search(warning)]
     texts += [f"The {method} fit did not converge. Do not report it as it is." for method in unsettled]
     return [Finding("check", text) for text in texts]
 
@@ -86,7 +77,7 @@ def no_fit(study: Study, person: Person | None) -> str:
     if person is None:
         return "No group estimates: every fitted participant is excluded. Their own pages have their fits."
     causes = [failure["message"] for failure in fit.failures if failure["participant"] == person.name]
-    return f"No model was fitted to this participant. {causes[0] if causes else 'No trial of theirs can be used.'}"
+    return f"No model was fitted to this participant. {next(iter(causes), 'No trial of theirs can be used.')}"
 
 
 def _naming(file: str, message: str) -> str:
@@ -103,8 +94,8 @@ def _exclusions(study: Study, person: Person) -> Iterator[Finding]:
     if person.reason:
         text = f"Excluded from group results: {person.reason}."
         yield Finding("problem", text, f"Excluded from group results ({person.reason})")
-    share = 1 - person.n_included / max(len(person.rows), 1)
-    if share > MAX_EXCLUDED_SHARE and len(person.rows):
+    share = 1 - person.n_included / len(person.rows)
+    if share > MAX_EXCLUDED_SHARE:
         text = (
             f"{share:.0%} of the trials are excluded, most often for: {study.exclusions(person.rows)[0][0]}."
         )
@@ -155,7 +146,7 @@ def study_verdict(study: Study, own: Sequence[Sequence[Finding]], findings: Sequ
     """`own` holds each participant's findings, which are listed here once per topic."""
     topics: dict[tuple[str, str], list[Person]] = {}
     for person, theirs in zip(study.people, own, strict=True):
-        for finding in theirs:
+        for finding in (finding for finding in theirs if finding.topic):
             topics.setdefault((finding.level, finding.topic), []).append(person)
     grouped = [
         Finding(level, f"{topic}.")
@@ -167,12 +158,12 @@ def study_verdict(study: Study, own: Sequence[Sequence[Finding]], findings: Sequ
     if n_failed:
         return _verdict([*findings, *grouped], f"{counted(n_failed, 'input')} could not be processed")
     if not n_usable:
-        return _verdict([*findings, *grouped], "No participant passes the exclusion rules")
+        return _verdict([*grouped, *findings], "No participant passes the exclusion rules")
     # To exclude some participants is part of any study, and no fault of the whole.
     grouped = [
         replace(finding, level="check") if finding.level == "problem" else finding for finding in grouped
     ]
-    return _verdict([*findings, *grouped], "")
+    return _verdict([*grouped, *findings], "")
 
 
 def _verdict(findings: Sequence[Finding], trouble: str) -> Verdict:

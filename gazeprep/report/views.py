@@ -40,7 +40,7 @@ class Views:
         run, fit = study.results.run, study.results.fit
         self._study, self._screens, self._gazes = study, Screens(study), Gazes(study)
         self._fits = Fits(fit, hierarchical=run["settings"]["hierarchical"]) if fit else None
-        self._predictions = Predictions(study) if fit else None
+        self._predictions = Predictions(study, fit) if fit else None
         self._recordings: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for recording in run["recordings"]:
             self._recordings[recording["participant"]].append(recording)
@@ -48,9 +48,11 @@ class Views:
             file for own in self._recordings.values() for file in {one["file"] for one in own}
         )
         self._on_run = verdict.run_findings(study, screenshot)
-        self._findings = [verdict.judge(study, person) for person in study.people]
-        self._statuses: dict[int, str] = {}
         self.is_study = len(study.people) > 1 or bool(run["failures"])
+        self._findings = [
+            [*verdict.judge(study, person), *(self._warned(person) if self.is_study else self._on_run)]
+            for person in study.people
+        ]
         self.shared = {
             "study": study,
             "run": run,
@@ -64,20 +66,17 @@ class Views:
         }
 
     def of(self, person: Person) -> View:
-        findings = [*self._findings[person.index], *(self._warned(person) if self.is_study else self._on_run)]
-        self._statuses[person.index] = verdict.status(findings)
         view = self._view(
             person,
             self._screens.of(person),
             self._fits.of(person.name) if self._fits else None,
             title=f"Participant {person.name}",
-            verdict=verdict.participant_verdict(person, findings),
+            verdict=verdict.participant_verdict(person, self._findings[person.index]),
             means=person.means,
         )
         return view._replace(data=view.data | self._gazes.trials(person))
 
     def of_all(self) -> View:
-        """Call it after `of` for every participant."""
         study = self._study
         excluded = np.array([bool(person.reason) for person in study.people])
         means = {
@@ -85,12 +84,12 @@ class Views:
         }
         view = self._view(
             None,
-            self._screens.of_all(),
+            self._screens.overview(study.people),
             self._fits.of_all() if self._fits else None,
             title=f"Study of {counted(len(study.people), 'participant')}",
             verdict=verdict.study_verdict(study, self._findings, self._on_run),
             means={column: float(known_mean(values[~excluded])) for column, values in means.items()},
-            statuses=self._statuses,
+            statuses=[verdict.status(findings) for findings in self._findings],
             key_estimates=self._fits.columns(study.names) if self._fits else {},
         )
         measures = {f"measure.{column}": values for column, values in means.items()}

@@ -1,6 +1,7 @@
 // The trial browser: one trial's scanpath, dwell timeline and facts.
 
 const LANE_PX = 32;
+const MOST_LANES = 12; // with more cells than this, only those that were viewed get a lane
 
 function trialBrowser(root, data) {
   const [slider, field] = [find("[type=range]", root), find("[type=number]", root)];
@@ -39,7 +40,7 @@ function trialBrowser(root, data) {
 
 function drawTrial(root, data, position) {
   const choice = STUDY.options[data.choice[position]];
-  const rt = data["measure.rt_ms"][position];
+  const rt = data["measure.rt_ms"]?.[position];
   const outcome = choice === undefined ? "no choice known" : `chose ${choice}`;
   const time = Number.isFinite(rt) ? `, ${number(rt, 0, " ms")}` : "";
   find("h3", root).textContent = `Trial ${data.trial[position]}: ${outcome}${time}`;
@@ -75,10 +76,12 @@ function timeline(data, position, rt) {
     end = dwell.start + dwell.span;
   }
   const x = scale([0, end, data.onsets ? rt : 0], { count: 5, tight: true });
-  const lanes = STUDY.cells.map(({ label }, cell) => {
+  const isDrawn = (cell) => STUDY.cells.length <= MOST_LANES || dwells.some((dwell) => dwell.cell === cell);
+  const lanes = range(0, STUDY.cells.length).filter(isDrawn).map((cell, lane) => {
+    const { label } = STUDY.cells[cell];
     const value = data.values[cell][position];
     const spans = dwells.filter((dwell) => dwell.cell === cell);
-    const top = cell * LANE_PX;
+    const top = lane * LANE_PX;
     const share = `${number(data[`share.${cell}`][position])}% of gaze`;
     const bars = spans.map(({ start, span }) => {
       const place = { x: across(x, start), width: percent(x.share(span)), y: top + 16, height: 11, rx: 2 };
@@ -95,6 +98,6 @@ function timeline(data, position, rt) {
   });
   const title = data.onsets ? "ms from stimulus onset to the response" : "ms of gaze (the input has no onsets)";
   const svg = make("svg", { role: "img", "aria-label": "Dwell timeline" }, lanes, xAxis(x, title));
-  svg.style.height = `${STUDY.cells.length * LANE_PX + 4}px`;
+  svg.style.height = `${lanes.length * LANE_PX + 4}px`;
   return make("div", { class: "plot lanes" }, svg);
 }
