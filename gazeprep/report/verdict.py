@@ -104,7 +104,7 @@ def _exclusions(study: Study, person: Person) -> Iterator[Finding]:
 
 
 def _quality(study: Study, person: Person) -> Iterator[Finding]:
-    if person.n_included and np.isnan(person.means.get("data_loss", np.nan)):
+    if np.isnan(person.means.get("data_loss", np.nan)):
         text = "Tracking quality could not be checked: the input holds no gaze samples"
         yield Finding("unknown", f"{text}.", text)
     for measure in study.measures:
