@@ -59,7 +59,7 @@ class LineParser:
         self.remote = False
         self.lines_read = 0
         self._last_time = -1.0
-        self._buffers: tuple[Floats, Floats, Floats, NDArray[np.int64], Floats] = (
+        self._buffers = (
             np.empty(_MOST_EVENT_NUMBERS),
             np.empty((DISTANCE + 1, _ROWS)),
             np.empty((_ROWS, EVENT_WIDTH)),
@@ -71,9 +71,16 @@ class LineParser:
         """Parse from `start` to the end of `text`, or up to and including the next LAYOUT line."""
         if text[-1] != _LF or not 0 <= self.n_eyes <= 2:
             raise ValueError("The text must end with a line break, and a sample has at most two eyes.")
-        state = self.n_eyes, self.remote, self.lines_read, self._last_time
+        arguments = (
+            self.n_eyes,
+            self.remote,
+            self.lines_read,
+            self._last_time,
+            _KEYWORD_CODES,
+            *self._buffers,
+        )
         end, self.lines_read, self._last_time, n_samples, n_events, n_lines = _parse_lines(
-            text, start, *state, _KEYWORD_CODES, *self._buffers
+            text, start, *arguments
         )
         _, samples, events, lines, times = self._buffers
         return Batch(
