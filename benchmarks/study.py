@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.eyelink import PYMOVEMENTS_RUN
+from benchmarks.eyelink import READ_AND_DETECT
 from benchmarks.harness import GAZEPREP, Cost, print_table, process_cost
 from gazeprep.demo import simulate_session
 from gazeprep.readers.eyelink import write_asc, write_edf
@@ -47,7 +47,7 @@ def run(folder: Path, data: str, *flags: object, fresh: bool = True, **environme
 
 
 def peer(asc: Path, **environment: str) -> Cost:
-    return process_cost([sys.executable, "-c", PYMOVEMENTS_RUN, asc], **environment)
+    return process_cost([sys.executable, "-c", READ_AND_DETECT, asc], **environment)
 
 
 def peer_study_seconds(folder: Path) -> float:

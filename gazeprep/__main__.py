@@ -1,4 +1,14 @@
-from gazeprep.cli import main
+"""The entry point of the `gazeprep` process."""
+
+from gazeprep.process import tune_own_process
+
+
+def start() -> None:
+    tune_own_process()
+    from gazeprep.cli import main
+
+    main()
+
 
 if __name__ == "__main__":
-    main()
+    start()

@@ -109,6 +109,11 @@ def _checked(
             response_ms=np.where(np.isfinite(response), response, np.fmin(onset + rt_ms, end)),
             rt_ms=rt_ms if np.isfinite(rt_ms).any() else response - onset,
         )
+    if not was_checked and not recorded.onset_is_marked:
+        warnings.append(
+            f"{recorded.label}: no message marks the stimulus onset, so gaze counts from each trial's start "
+            "marker. If a fixation cross or another screen comes first, set --trial-onset."
+        )
     if match and was_checked and check.verdict == "unconfirmed" and recorded.is_timed:
         warnings.append(
             f"{recorded.label}: the trials' durations neither confirm nor contradict the logged RTs, so the "

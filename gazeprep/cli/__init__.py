@@ -6,7 +6,6 @@ import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -40,8 +39,6 @@ def _gazeprep(
 
 
 for _name in _COMMANDS:
-    if not find_spec(f"{__name__}.{_name}"):
-        continue
     _module = import_module(f"{__name__}.{_name}")
     if hasattr(_module, "app"):
         app.add_typer(_module.app, name=_name)

@@ -40,13 +40,17 @@ def trial_starts(table: pd.DataFrame) -> Flags:
 
 def trial_rows(table: pd.DataFrame, trials: pd.DataFrame) -> Ints:
     """For each row of a table, the row of its trial in `trials`."""
-    starts = trial_starts(table)
-    keys = ["participant", "trial"]
-    found = pd.MultiIndex.from_frame(trials[keys]).get_indexer(
-        pd.MultiIndex.from_frame(table.loc[starts, keys])
-    )
+    names = trials["participant"].astype(str).unique()
+    numbers = pd.Index(trials["trial"].unique())
+
+    def keys(rows: pd.DataFrame) -> Ints:
+        return np.asarray(
+            codes(rows["participant"], names) * len(numbers) + numbers.get_indexer(rows["trial"])
+        )
+
+    found = pd.Index(keys(trials)).get_indexer(keys(table))
     assert (found >= 0).all()
-    return np.asarray(found[starts.cumsum() - 1])
+    return np.asarray(found)
 
 
 def is_last(starts: Flags) -> Flags:

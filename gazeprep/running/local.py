@@ -15,8 +15,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from gazeprep.errors import InputError
-
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+from gazeprep.process import ONE_THREAD, tune_own_process
 
 
 class LocalWorkers:
@@ -60,7 +59,7 @@ class LocalWorkers:
             self.close()
             self._pool_size = wanted
             self._pool = loky.ProcessPoolExecutor(
-                wanted, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+                wanted, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
             )
         return wanted
 
@@ -115,6 +114,7 @@ def _warm_up(module: str) -> None:
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tune_own_process()
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -117,15 +117,26 @@ def _features(gathered: Gathered, sources: Sources, settings: Settings) -> Resul
     return results
 
 
+def _why_no_fit(results: Results) -> str | None:
+    if results.settings.no_fit:
+        return "The run was told not to fit."
+    if missing := results.missing_for_fit():
+        return missing
+    from maaddm_bridge.individual import FEWEST_TRIALS
+
+    trials = results.trials
+    usable = ~trials["excluded"] & trials["choice"].notna() & (trials["n_dwells"] > 0)
+    most = usable.groupby(trials["participant"]).sum().max()
+    if most < FEWEST_TRIALS:
+        return f"A fit needs {FEWEST_TRIALS} included trials with gaze and a choice; no participant has over {most}."
+    return None
+
+
 def _fit(results: Results, runner: Runner) -> None:
     from gazeprep.user_errors import USER_ERRORS
 
     settings = results.settings
-    results.run["fit_skipped"] = (
-        "The run was told not to fit." if settings.no_fit else results.missing_for_fit()
-    )
-    if not results.run["fit_skipped"] and results.trials["excluded"].all():
-        results.run["fit_skipped"] = "Every trial is excluded; `exclusion_reason` in `trials` says why."
+    results.run["fit_skipped"] = _why_no_fit(results)
     if results.run["fit_skipped"]:
         return
     from gazeprep.fitting import fit_study

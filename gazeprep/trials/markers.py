@@ -62,7 +62,7 @@ def first_found(patterns: Iterable[str], texts: Iterable[str]) -> str | None:
 
 def choose_markers(recording: Recording, settings: TrialSettings) -> Markers:
     """Take each pattern from the settings, else from the conventions that the recording follows."""
-    texts = set(recording.messages["text"].tolist())
+    texts = Counter(recording.messages["text"].tolist())
     for key in ("trial_start", "trial_onset", "trial_response", "trial_end"):
         pattern = getattr(settings, key)
         if pattern and not first_found([pattern], texts):
@@ -71,14 +71,23 @@ def choose_markers(recording: Recording, settings: TrialSettings) -> Markers:
     if start is None:
         raise no_such_message(recording, "no trial markers, such as TRIALID, were found", "trial_start")
     start_texts = set(filter(re.compile(start).search, texts))
+    n_trials = len(start_texts) if len(start_texts) > 1 else sum(texts[text] for text in start_texts)
+
+    def in_many_trials(patterns: Iterable[str]) -> str | None:
+        """A message that is sent once a session, or only in its practice, marks nothing."""
+        for pattern in patterns:
+            if sum(texts[text] for text in filter(re.compile(pattern).search, texts)) * 3 >= n_trials:
+                return pattern
+        return None
+
     convention = first_found(_USUAL_ENDS, start_texts)
     usual_ends = [_USUAL_ENDS[convention]] if convention else _USUAL_ENDS.values()
     usual_onsets = _USUAL_ONSETS if convention in BOOKKEEPING else ()
     return Markers(
         start=start,
-        onset=settings.trial_onset or first_found(usual_onsets, texts),
-        response=settings.trial_response or first_found(_USUAL_RESPONSES, texts),
-        end=settings.trial_end or first_found(usual_ends, texts),
+        onset=settings.trial_onset or in_many_trials(usual_onsets),
+        response=settings.trial_response or in_many_trials(_USUAL_RESPONSES),
+        end=settings.trial_end or in_many_trials(usual_ends),
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -30,8 +31,8 @@ class Segments:
     ----------
     table
         `trial_id` and `block` (the experiment's own, as text, or null), `flag` (why a trial is doubtful,
-        or ""), `closed` (whether it has an end marker) and the times. `response_ms` is NaN without a
-        response marker. Messages from `start_ms` up to `until_ms` are the trial's.
+        or "") and the times. `response_ms` is NaN without a response marker.
+        Messages from `start_ms` up to `until_ms` are the trial's.
     onset_is_marked
         False where `onset_ms` is only a bookkeeping message such as TRIALID.
     """
@@ -93,7 +94,6 @@ def cut(recording: Recording, settings: TrialSettings) -> Segments:
             "trial_id": _named_key(variables, settings, recording) or [trial for trial, _ in keys],
             "block": [block for _, block in keys],
             "flag": flags,
-            "closed": closed,
             "start_ms": times[opens],
             "onset_ms": onset_ms,
             "response_ms": times[response_at],
@@ -104,17 +104,19 @@ def cut(recording: Recording, settings: TrialSettings) -> Segments:
     if markers.start == STIMULUS_START:
         wanted = _is_trial_stimulus(table["trial_id"], recording)
         table, variables = (frame[wanted].reset_index(drop=True) for frame in (table, variables))
-    warnings = [
-        f"{recording.label}: {count} of {len(table)} trials have {flag}, and are flagged."
-        for flag in ("no onset marker", "no end marker")
-        if (count := int((table["flag"] == flag).sum()))
+    marked = markers.onset is not None or not first_found(BOOKKEEPING, [texts[starts[0]]])
+    return Segments(table, variables, markers, marked, _on_odd_markers(recording, table["flag"], repeats))
+
+
+def _on_odd_markers(recording: Recording, flags: pd.Series, repeats: int) -> tuple[str, ...]:
+    sentences = [
+        f"{count} of {len(flags)} trials have {flag}, and are flagged."
+        for flag, count in Counter(flags.tolist()).items()
+        if flag
     ]
     if repeats:
-        warnings.append(
-            f"{recording.label}: {repeats} start markers repeat within a trial; the last one counts."
-        )
-    marked = markers.onset is not None or not first_found(BOOKKEEPING, [texts[starts[0]]])
-    return Segments(table, variables, markers, marked, tuple(warnings))
+        sentences.append(f"{repeats} start markers repeat within a trial; the last one counts.")
+    return tuple(f"{recording.label}: {sentence}" for sentence in sentences)
 
 
 def _with_block_markers(recording: Recording) -> Recording:
@@ -135,8 +137,8 @@ def _with_block_markers(recording: Recording) -> Recording:
 def _positions(pattern: str | None, texts: Sequence[str]) -> list[int]:
     if pattern is None:
         return []
-    search = re.compile(pattern).search
-    return [position for position, text in enumerate(texts) if search(text)]
+    matching = set(filter(re.compile(pattern).search, set(texts)))
+    return [position for position, text in enumerate(texts) if text in matching]
 
 
 def _without_repeats(

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 _VARIABLE = re.compile(r"(?:(?:!V\s+)?TRIAL_VAR|var)\s+([^\s=]+)\s*=?\s*(.*)", re.DOTALL)
 _LABELS = re.compile(r"(?:!V\s+)?TRIAL_VAR_LABELS\s")
 _DATA = re.compile(r"(?:!V\s+)?TRIAL_VAR_DATA\s")
-_NO_VALUE = {"", ".", "none", "nan", "na", "null", "undefined", "[]"}
+_NO_VALUE = {"", ".", "nan", "undefined"}
 
 
 def trial_variables(
@@ -37,15 +37,19 @@ def trial_variables(
 
 def _sendings(texts: Sequence[str]) -> dict[str, list[tuple[int, str | None]]]:
     sendings: dict[str, list[tuple[int, str | None]]] = defaultdict(list)
+    single = {text: (found[1], _value(found[2])) for text in set(texts) if (found := _VARIABLE.match(text))}
     labels: list[str] = []
     for position, text in enumerate(texts):
-        pairs: list[tuple[str, str]] = []
-        if found := _VARIABLE.match(text):
-            pairs = [(found[1], found[2].strip())]
+        if text in single:
+            name, value = single[text]
+            sendings[name].append((position, value))
         elif found := _LABELS.match(text):
             labels = text[found.end() :].split()
-        elif found := _DATA.match(text):
-            pairs = list(zip(labels, text[found.end() :].split(), strict=False))
-        for name, value in pairs:
-            sendings[name].append((position, None if value.lower() in _NO_VALUE else value))
+        elif labels and (found := _DATA.match(text)):
+            for name, word in zip(labels, text[found.end() :].split(), strict=False):
+                sendings[name].append((position, _value(word)))
     return sendings
+
+
+def _value(text: str) -> str | None:
+    return None if text.strip().lower() in _NO_VALUE else text.strip()

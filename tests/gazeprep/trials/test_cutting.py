@@ -75,6 +75,21 @@ def test_the_older_form_of_trial_variables():
     assert segments.variables.to_dict("records") == [{"side": "left", "gain": "3"}]
 
 
+def test_a_usual_word_that_is_sent_only_once_marks_nothing():
+    segments = cut_messages("TRIALID 1", "SYNCTIME", "response", *(f"TRIALID {n}" for n in range(2, 9)))
+    assert (segments.markers.onset, segments.markers.response, set(column(segments, "flag"))) == (
+        None,
+        None,
+        {""},
+    )
+
+
+def test_recording_blocks_can_stand_in_for_markers():
+    blocks = pd.DataFrame({"start_ms": [0.0, 900], "end_ms": [500.0, 1200]})
+    table = cut(Recording(file="s.edf", format="test", blocks=blocks), TrialSettings(trials="blocks")).table
+    assert table[["onset_ms", "end_ms"]].to_numpy().tolist() == [[0, 500], [900, 1200]]
+
+
 def test_repeated_and_unpaired_markers_are_reported():
     segments = cut_messages(
         "TRIALID 1", "TRIALID 1", "TRIAL_RESULT 0", "TRIALID 2", "TRIALID 3", "TRIAL_RESULT 0"
