@@ -35,7 +35,7 @@ class Context:
             data = (
                 self.choice / name if (self.choice / name).is_dir() else self.choice / "yang_krajbich" / name
             )
-            settings = {"exclusions": _KEEP_EVERYONE, "no_report": True, "jobs": self.jobs} | settings
+            settings = {"exclusions": _KEEP_EVERYONE, "no_report": True, "jobs": self.jobs, **settings}
             with warnings.catch_warnings(action="ignore", category=gazeprep.DataWarning):
                 gazeprep.run(data / "fixations.csv.gz", behavior=data / "trials.csv.gz", out=out, **settings)
         return out

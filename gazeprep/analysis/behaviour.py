@@ -14,7 +14,7 @@ from gazeprep.analysis.choice_weights import choice_weights
 from gazeprep.analysis.decisions import Decisions
 from gazeprep.analysis.formula import quoted
 from gazeprep.analysis.measures import Floats
-from gazeprep.analysis.regression import Regression, regress
+from gazeprep.analysis.regression import Regression, merged_notes, regress
 from gazeprep.analysis.sources import Sample
 from gazeprep.analysis.summaries import mean_interval
 from gazeprep.errors import InputError
@@ -40,7 +40,7 @@ def omega_star(sample: Sample) -> pd.DataFrame:
     trials = sample.decisions
     differences = trials.values[:, 0] - trials.values[:, 1]
     advantages = differences * (2 * trials.chose(0) - 1)[:, None]
-    usable = np.isfinite(advantages).all(axis=1)
+    usable = np.isfinite(advantages.sum(axis=1))
     rows = []
     for person, own_rows in trials.rows_by_participant().items():
         own = advantages[own_rows[usable[own_rows]]]
@@ -58,25 +58,25 @@ def table1(sample: Sample, weights: pd.DataFrame | None) -> Finding:
     sample.require(choices=True, values=True, two_options=True)
     trials = sample.decisions
     rows = [] if weights is None else list(_weight_rows(weights))
-    notes, regressions = [], []
+    notes, regressions = {}, []
     for model in _models(trials):
         try:
             fit, n_participants = _fit(model, trials)
         except InputError as reason:
-            notes.append(f"{model.name} is left out. {reason}")
+            notes[model.name] = [f"Left out. {reason}"]
             continue
-        notes += [f"{model.name}: {note}" for note in fit.notes]
+        notes[model.name] = fit.notes
         terms = fit.coefficients.assign(n_participants=n_participants, n_trials=fit.n_trials)
         regressions.append(terms.assign(regression=model.name, formula=fit.formula))
         for term in terms[terms["term"].isin(model.reported)].to_dict("records"):
             rows.append({**term, "measure": model.measure, "attribute": model.reported[term["term"]]})
     if not rows:
-        raise Unavailable(" ".join(notes))
+        raise Unavailable(" ".join(merged_notes(notes)))
     details = {} if weights is None else {"omega_star": weights}
     if regressions:
         full = pd.concat(regressions, ignore_index=True)
         details["regressions"] = full[["regression", *full.columns.drop("regression")]]
-    return Finding(pd.DataFrame(rows, columns=_COLUMNS), details=details, notes=notes)
+    return Finding(pd.DataFrame(rows, columns=_COLUMNS), details=details, notes=merged_notes(notes))
 
 
 def _weight_rows(weights: pd.DataFrame) -> Iterator[dict[str, object]]:
@@ -84,7 +84,8 @@ def _weight_rows(weights: pd.DataFrame) -> Iterator[dict[str, object]]:
     for attribute, people in weights.groupby("attribute", sort=False):
         summary = mean_interval(people["omega_star"].to_numpy(), null=equal)
         if len(people) == 1:
-            summary["se"] = people["sd"].item()
+            mean, sd = summary["estimate"], people["sd"].item()
+            summary |= {"se": sd, "ci_low": max(mean - 1.96 * sd, 0), "ci_high": min(mean + 1.96 * sd, 1)}
         counts = {"n_participants": len(people), "n_trials": people["n_trials"].sum()}
         yield {"measure": "omega_star", "attribute": attribute, **summary, **counts}
 

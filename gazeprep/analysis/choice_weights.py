@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from gazeprep.analysis.measures import Floats
+from gazeprep.features.runs import Ints
 
 # Choices that never err fit every steep slope alike, so the flat prior needs an end. At this slope one
 # point of the 1-10 scale already decides a choice.
@@ -43,7 +44,7 @@ def choice_weights(advantages: Floats) -> tuple[Floats, Floats]:
     return mean, np.sqrt(np.average((weights - mean) ** 2, axis=0, weights=mass))
 
 
-def _log_posterior(logs: Floats, advantages: Floats, counts: Floats) -> Floats:
+def _log_posterior(logs: Floats, advantages: Floats, counts: Ints) -> Floats:
     effects = np.exp(logs)
     slope = effects.sum(axis=1)
     against = -effects.astype(np.float32) @ advantages.T.astype(np.float32)

@@ -65,7 +65,7 @@ def draw(chart: Chart) -> Figure:
     with _house_style():
         for panel, ax in zip(chart.panels, axes, strict=True):
             legend |= _draw_panel(panel, ax)
-        figure.suptitle(_wrapped(chart.title, figure.get_figwidth()), fontsize=10, fontweight="bold")
+        figure.suptitle(_wrapped(chart.title, figure.get_figwidth()), fontsize=11)
         if legend:
             inches_each = 0.6 + 0.065 * min(max(map(len, legend)), 40)
             columns = max(1, int(figure.get_figwidth() / inches_each))

@@ -13,7 +13,7 @@ from gazeprep.analysis.charts import Chart, Finding, Panel, with_errors
 from gazeprep.analysis.curves import VALUE_LABEL
 from gazeprep.analysis.formula import quoted
 from gazeprep.analysis.measures import Floats, OptionLooks, floats
-from gazeprep.analysis.regression import regress
+from gazeprep.analysis.regression import merged_notes, regress
 from gazeprep.analysis.sources import Sample
 from gazeprep.analysis.summaries import bin_edges, binned_means, column_means
 from gazeprep.errors import InputError, nearest
@@ -68,10 +68,10 @@ def cascade(sample: Sample, conditions: Sequence[str]) -> Finding:
     sample.require(choices=True)
     results = sample.results
     looks = OptionLooks.of(results.trials, results.dwells, results.options)
-    steps = STEP_MS * np.arange(N_STEPS)
+    steps = range(0, N_STEPS * STEP_MS, STEP_MS)
     windows = {
-        "onset": {int(t): looks.after_onset(t, t + STEP_MS) for t in steps},
-        "response": {-int(t) - STEP_MS: looks.before_response(t + STEP_MS, t) for t in steps[::-1]},
+        "onset": {t: looks.after_onset(t, t + STEP_MS) for t in steps},
+        "response": {-t - STEP_MS: looks.before_response(t + STEP_MS, t) for t in steps[::-1]},
     }
     tables, panels, per_trial = [], [], results.trials[["participant", "trial", "excluded"]]
     for anchor, overlaps in windows.items():
@@ -104,19 +104,19 @@ def regressions(sample: Sample, conditions: Sequence[str]) -> Finding:
         "* scale(first_seen_share)",
     }
     trials = sample.table.assign(**sample.derived)
-    tables, notes = [], []
+    tables, notes = [], {}
     for name, formula in formulas.items():
         try:
             fit = regress(trials, formula)
         except InputError as reason:
-            notes.append(f"{name} is left out. {reason}")
+            notes[name] = [f"Left out. {reason}"]
         else:
             tables.append(fit.coefficients.assign(n_trials=fit.n_trials, formula=fit.formula))
             tables[-1].insert(0, "regression", name)
-            notes += [f"{name}: {note}" for note in fit.notes]
+            notes[name] = fit.notes
     if not tables:
-        raise Unavailable(" ".join(notes))
-    return Finding(pd.concat(tables, ignore_index=True), notes=notes)
+        raise Unavailable(" ".join(merged_notes(notes)))
+    return Finding(pd.concat(tables, ignore_index=True), notes=merged_notes(notes))
 
 
 def _by_value(

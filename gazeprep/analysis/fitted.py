@@ -59,10 +59,14 @@ def simulate_fit(
     static estimates gaze ends with the decision and `t_er` is added after it, as in Yang & Krajbich.
     """
     from gazeprep.fitting import predict
+    from maaddm_bridge.model import build_model
 
     fit = require_fit(results)
     if method != "static" or fit.model != "maaddm":
-        return predict(_with(results, fit, model), method=method, repeats=repeats, seed=seed)
+        trials, dwells = predict(_with(results, fit, model), method=method, repeats=repeats, seed=seed)
+        # A model of choices alone hands the real RTs back, and they would pass for a perfect prediction.
+        timed = build_model(results.settings, results.options, results.attributes).needs_rt
+        return trials if timed else trials.assign(rt_ms=float("nan")), dwells
     static = fit.parameters[fit.parameters["method"] == method]
     is_delay = static["parameter"] == "t_er"
     undelayed = replace(

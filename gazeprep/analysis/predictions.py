@@ -76,18 +76,16 @@ def rt_quantiles(checks: Checks) -> Finding:
     table = checks.rt_quantiles()
     if table.empty:
         raise Unavailable("No choice was made ten times, with a response time, at a like value advantage.")
-    panels = []
+    panels, predicted = [], table["model_ms"].notna().any()
     for option, rows in table.groupby("choice", sort=False):
         layers = []
         for colour, (quantile, own) in enumerate(rows.groupby("quantile")):
-            layers.append(
-                Layer("points", own["x"], own["data_ms"], label=f"quantile {quantile:g}", colour=colour)
-            )
-            if checks.model:
+            layers.append(Layer("points", own["x"], own["data_ms"], label=f"{quantile:.0%}", colour=colour))
+            if predicted:
                 band = own["model_low_ms"], own["model_high_ms"]
                 layers.append(Layer("dashes", own["x"], own["model_ms"], *band, colour=colour))
         panels.append(Panel(layers, VALUE_LABEL, "Response time (ms)", f"{option} chosen"))
-    title = "RT quantiles" + (f": data (points) and {_model_label(checks)}" if checks.model else "")
+    title = "RT quantiles" + (f": data (points) and {_model_label(checks)}" if predicted else "")
     return Finding(table, Chart(title, panels, share_y=True))
 
 

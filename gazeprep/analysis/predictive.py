@@ -116,7 +116,7 @@ class Checks:
             here = cells["data"] == cell
             if (n := here.sum()) < _FEWEST_FOR_QUANTILES:
                 continue
-            simulated = sources["model"].rt_ms[cells["model"] == cell] if self.model else np.empty(0)
+            simulated = sources["model"].rt_ms[cells["model"] == cell] if "model" in sources else np.empty(0)
             option = sources["data"].options[cell // (len(edges) + 1)]
             columns = (
                 QUANTILES,

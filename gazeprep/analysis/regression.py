@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from gazeprep.analysis.sources import Source
 
 MAX_COEFFICIENTS = 300
+_SINGULAR = "The fit is singular: a random effect has no variance of its own."
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,12 @@ def regress(
     _check_variables(design, rows)
     family = _family(design, rows)
     fit = _fit(design, rows, family)
-    notes = [design.in_users_words(_note(warning)) for warning in fit.warnings]
     if not fit.converged:
-        raise Unavailable(f"The model {formula!r} did not converge. {' '.join(notes)}")
+        raise Unavailable(
+            f"The model {formula!r} did not converge. It may have too many terms for its {len(rows)} trials, "
+            "or a predictor that gives the response without fail."
+        )
+    notes = [design.in_users_words(note) for note in _notes(fit)]
     if "participant" not in trials and not fit.re_groups:
         notes.insert(0, "The table has no column `participant`, so every row counts as independent.")
     if dropped := len(trials) - len(rows):
@@ -136,10 +141,17 @@ def _library() -> ModuleType:
     return glmm
 
 
-def _note(warning: Mapping[str, str]) -> str:
-    if warning["kind"] == "singular":
-        return "The fit is singular: a random effect has no variance of its own."
-    return warning["message"]
+def _notes(fit: Any) -> Iterator[str]:
+    for warning in fit.warnings:
+        yield _SINGULAR if warning["kind"] == "singular" else warning["message"]
+    if redundant := list(compress(fit.names, fit.aliased)):
+        yield f"{listing(redundant)} cannot be told from earlier terms, and has no estimate."
+
+
+def merged_notes(notes: Mapping[str, Sequence[str]]) -> list[str]:
+    """The notes of several named regressions, each said once."""
+    distinct = dict.fromkeys(note for own in notes.values() for note in own)
+    return [f"{', '.join(name for name, own in notes.items() if note in own)}: {note}" for note in distinct]
 
 
 def _coefficients(fit: Any, design: Design) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from gazeprep.features.runs import Flags
 if TYPE_CHECKING:
     from gazeprep.results import Results
 
-    Source = Results | pd.DataFrame | str | os.PathLike[str]
+    Source: TypeAlias = Results | pd.DataFrame | str | os.PathLike[str]
 
 
 def open_results(source: Results | str | os.PathLike[str]) -> Results:

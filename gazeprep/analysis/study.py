@@ -137,7 +137,7 @@ class _Study:
             analysis.tables |= {f"{name}_{suffix}": table for suffix, table in finding.details.items()}
             if finding.chart:
                 analysis.charts[name] = _naming(finding.chart, self.sample.results.options[0])
-            self.notes += [f"{name}: {note}" for note in finding.notes]
+            self.notes += [f"[{name}] {note}" for note in finding.notes]
         return analysis
 
     def _note_who_counts(self) -> None:
@@ -145,11 +145,18 @@ class _Study:
         n_people = self.sample.table["participant"].nunique()
         if n_people == 1:
             self.notes.append("There is one participant: errors are over trials, with no random effects.")
+            if fit:
+                self.notes.append("Figures 3 and 4 have no error bars, which need several participants.")
         else:
             self.notes.append(f"There are {n_people} participants: errors are clustered by participant.")
         if len(excluded := people["participant"][people["excluded"]]):
             fate = "Analysed although excluded" if len(people) == 1 else "Excluded and left out"
             self.notes.append(f"{fate}: {listing(excluded)}.")
+        if fit and self.sample.results.settings.hierarchical:
+            self.notes.append(
+                "A hierarchical fit pulls the participants' estimates together, so the tests on them in "
+                "Figures 4, 12 and 15 are too confident."
+            )
         if fit and len(unsettled := fit.parameters["participant"][fit.parameters["converged"].eq(False)]):
             self.notes.append(
                 f"The fits of {listing(unsettled.unique())} did not converge, and are used as they are."
@@ -165,7 +172,7 @@ class _Study:
             weights = self.omega_star
         except Unavailable as reason:
             weights = None
-            self.notes.append(f"table1: omega* is left out. {reason}")
+            self.notes.append(f"[table1] omega* is left out. {reason}")
         return behaviour.table1(self.sample, weights)
 
     def weights(self) -> search.Weights:

@@ -58,6 +58,13 @@ def test_a_participant_without_a_fit_is_in_neither_side_of_the_group(study):
     assert checks.curve("choice_by_value", "p0")["source"].unique().tolist() == ["data"]
 
 
+def test_a_model_of_choices_alone_predicts_no_rt(simulated_run):
+    checks = predictive_checks(simulated_run(n_people=1, model="psychometric"))
+    assert checks.curve("choice_by_value")["source"].unique().tolist() == ["data", "model"]
+    assert checks.curve("rt_by_value")["source"].unique().tolist() == ["data"]
+    assert checks.rt_quantiles()["model_ms"].isna().all()
+
+
 def test_the_seed_decides_the_simulations(study, checks):
     pd.testing.assert_frame_equal(predictive_checks(study).rt_quantiles(), checks.rt_quantiles())
     assert not predictive_checks(study, seed=1).rt_quantiles().equals(checks.rt_quantiles())

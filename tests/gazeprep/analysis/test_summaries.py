@@ -31,6 +31,11 @@ def test_bins_are_about_equally_full_and_never_split_a_value():
     assert bin_edges(np.array([0, 0, 0, 0, 1, np.nan]), 7).tolist() == [0.5]
 
 
+def test_a_value_that_many_trials_share_leaves_no_sliver_of_a_bin():
+    x = np.concatenate([np.linspace(0, 0.9, 73), np.ones(27)])
+    assert np.bincount(np.searchsorted(bin_edges(x, 7), x)).min() >= 13
+
+
 def test_intervals_and_tests_agree_with_scipy():
     x, y = np.random.default_rng(1).normal(size=(2, 20))
     mean, test = mean_interval(x, null=0.3), stats.ttest_1samp(x, 0.3)
