@@ -28,7 +28,6 @@ def to_recording(contents: Contents, file: str, format: str, eye: str) -> Record
     screen = place_on_screen(contents, setup)
     eye, reason = choose_eye(contents, list(reports(setup, VALIDATION)), eye, file)
     block_eyes = _eye_of_each_block(contents, eye)
-    tracked = [name for name in EYES if any(name in block.eyes for block in contents.blocks)]
     events = {kind: _event_table(contents, kind, block_eyes) for kind in contents.events}
     rate_hz = _rate_hz(contents)
     return Recording(
@@ -45,7 +44,7 @@ def to_recording(contents: Contents, file: str, format: str, eye: str) -> Record
         rate_hz=rate_hz,
         eye=eye,
         samples_in_pixels=contents.samples_in_pixels,
-        details=describe_tracker(contents, setup) | {"eyes_tracked": tracked, "eye_chosen_by": reason},
+        details=describe_tracker(contents, setup) | {"eye_chosen_by": reason},
         warnings=tuple(contents.warnings),
     )
 

@@ -57,6 +57,11 @@ class Contents:
     samples_in_pixels: bool = True
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def tracked_eyes(self) -> list[str]:
+        """The eyes that any block tracked."""
+        return [eye for eye in EYES if any(eye in block.eyes for block in self.blocks)]
+
     def sample_ranges(self) -> list[slice]:
         """The samples of each block."""
         firsts = [block.first_sample for block in self.blocks]

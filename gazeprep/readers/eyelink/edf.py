@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
@@ -11,7 +10,8 @@ from numpy.typing import NDArray
 from gazeprep.readers.eyelink import edf_format as layout
 from gazeprep.readers.eyelink import edf_records as scanner
 from gazeprep.readers.eyelink.assembly import to_recording
-from gazeprep.readers.eyelink.contents import EYES, GAZE_COLUMNS, Block, Columns, Contents, Floats
+from gazeprep.readers.eyelink.contents import EYES, GAZE_COLUMNS, Block, Columns, Contents
+from gazeprep.readers.eyelink.edf_events import EyeEvents, Headers
 from gazeprep.readers.eyelink.edf_file import read_preamble, read_records, unsupported
 from gazeprep.readers.eyelink.edf_format import Event, Tag
 from gazeprep.readers.eyelink.edf_records import Integers, Records, Word
@@ -21,21 +21,6 @@ from gazeprep.recording import Recording
 def read_edf(stream: IO[bytes], file: str, *, eye: str = "auto", max_bytes: int) -> Recording:
     """Read an EDF, plain or as the tracker compresses it; `max_bytes` limits what it may unpack to."""
     return to_recording(_decode(stream.read(), file, max_bytes), file, "EyeLink EDF", eye)
-
-
-@dataclass(frozen=True)
-class _Headers:
-    """The events that open blocks. Each one's settings hold until the next."""
-
-    rows: Integers
-    block: Integers
-    period_ms: Floats
-    position_scale: Floats
-    velocity_scale: Floats
-
-    def before(self, rows: Integers) -> NDArray[np.intp]:
-        """The header in force at each row of the events; the first one for earlier rows."""
-        return np.maximum(np.searchsorted(self.rows, rows) - 1, 0)
 
 
 def _decode(data: bytes, file: str, max_bytes: int) -> Contents:
@@ -49,7 +34,7 @@ def _decode(data: bytes, file: str, max_bytes: int) -> Contents:
         header=preamble,
         blocks=blocks,
         samples=_samples(records, headers, blocks),
-        events=_EyeEvents(records, types, headers).tables(),
+        events=EyeEvents(records, types, headers).tables(),
         message_times=records.tag(Tag.START)[messages].astype(float),
         message_texts=records.texts(messages),
         warnings=warnings,
@@ -89,8 +74,9 @@ def _check(records: Records, types: Integers, file: str) -> None:
             (unlike(eye_events, raw), "an event with raw pupil positions")
             for raw in (Tag.START_RAW, Tag.END_RAW, Tag.MEAN_RAW)
         ),
-        (eye_events if not headers.size else headers[:0], "an eye event in a file with no recording block"),
     ]
+    if not headers.size:
+        faults.append((eye_events, "an eye event in a file with no recording block"))
     for rows, what in faults:
         if rows.size:
             raise unsupported(file, records.offsets[rows.min()], what)
@@ -98,7 +84,7 @@ def _check(records: Records, types: Integers, file: str) -> None:
         raise unsupported(file, records.runs[0, scanner.RUN_OFFSET], "a sample before any recording block")
 
 
-def _blocks(records: Records, types: Integers) -> tuple[list[Block], _Headers]:
+def _blocks(records: Records, types: Integers) -> tuple[list[Block], Headers]:
     marks = np.flatnonzero((types >= Event.STARTSAMPLES) & (types <= Event.ENDEVENTS))
     tags = (Tag.START, Tag.END, Tag.FLAGS, Tag.STORED_EVENTS, Tag.PUPIL_MEASURE, Tag.TRACKING)
     columns = [types, records.samples_before, *map(records.tag, tags)]
@@ -131,7 +117,7 @@ def _blocks(records: Records, types: Integers) -> tuple[list[Block], _Headers]:
             block.corneal_reflection, block.filter_level = bool(tracking >> 24), tracking >> 20 & 0x0F
     rows = marks[_is_header(types[marks])]
     velocity_scale = records.tag(Tag.VELOCITY_SCALE)[rows]
-    return blocks, _Headers(
+    return blocks, Headers(
         rows,
         block=np.array(block_of_header, np.int64),
         period_ms=1000 * 65536 / records.tag(Tag.RATE)[rows],
@@ -140,7 +126,7 @@ def _blocks(records: Records, types: Integers) -> tuple[list[Block], _Headers]:
     )
 
 
-def _samples(records: Records, headers: _Headers, blocks: list[Block]) -> Columns:
+def _samples(records: Records, headers: Headers, blocks: list[Block]) -> Columns:
     """Decode the samples, and note in each block its mean resolution."""
     runs = records.runs
     flags = runs[:, scanner.RUN_FLAGS]
@@ -166,84 +152,3 @@ def _samples(records: Records, headers: _Headers, blocks: list[Block]) -> Column
     for block, total, count in zip(blocks, totals.tolist(), counts.tolist(), strict=True):
         block.px_per_deg = total / (2 * count) if count else None
     return dict(zip(["time_ms", *words], values, strict=True))
-
-
-def _signed(words: Integers, absent: NDArray[np.bool_]) -> Floats:
-    return np.where(absent | (words == layout.MISSING), np.nan, words.astype(np.int16))
-
-
-class _EyeEvents:
-    """Fixations, saccades and blinks, with the two repairs that the vendor's ASC export makes."""
-
-    def __init__(self, records: Records, types: Integers, headers: _Headers) -> None:
-        self._records, self._headers = records, headers
-        # In this order, the events of one eye follow each other as they do in the file.
-        rows = np.flatnonzero((types >= Event.STARTBLINK) & (types <= Event.ENDFIX))
-        self._rows = rows[np.argsort(records.eyes[rows], kind="stable")]
-        self._types, self._eyes = types[self._rows], records.eyes[self._rows]
-        self._header = headers.before(self._rows)
-        self._series = 2 * headers.block[self._header] + self._eyes
-
-    def tables(self) -> dict[str, Columns]:
-        return {"fixations": self._fixations(), "saccades": self._saccades(), "blinks": self._blinks()}
-
-    def _tag(self, tag: Tag, events: Integers) -> Integers:
-        return self._records.tag(tag)[self._rows[events]]
-
-    def _pair(self, tag: Tag, events: Integers) -> tuple[Floats, Floats]:
-        both, scale = self._tag(tag, events), self._headers.position_scale[self._header[events]]
-        return _signed(both >> 16, both < 0) / scale, _signed(both & 0xFFFF, both < 0) / scale
-
-    def _open_start(self, start: Event, end: Event, events: Integers) -> Integers:
-        """For each event, the `start` of its eye and block that no `end` has yet closed; else -1."""
-        marks = np.flatnonzero((self._types == start) | (self._types == end))
-        latest = np.append(marks, -1)[np.searchsorted(marks, events) - 1]
-        is_open = (
-            (latest >= 0) & (self._types[latest] == start) & (self._series[latest] == self._series[events])
-        )
-        return np.where(is_open, latest, -1)
-
-    def _times(self, firsts: Integers, lasts: Integers) -> Columns:
-        start, end = self._tag(Tag.START, firsts).astype(float), self._tag(Tag.END, lasts).astype(float)
-        return {
-            "eye": self._eyes[lasts].astype(float),
-            "start_ms": start,
-            "end_ms": end,
-            "duration_ms": end - start + self._headers.period_ms[self._header[lasts]],
-        }
-
-    def _from_start_event(self, start: Event, end: Event) -> tuple[Integers, Columns]:
-        """An end event repeats its start time, sometimes wrongly, so the start event's is taken."""
-        ends = np.flatnonzero(self._types == end)
-        starts = self._open_start(start, end, ends)
-        return ends, self._times(np.where(starts >= 0, starts, ends), ends)
-
-    def _fixations(self) -> Columns:
-        ends, times = self._from_start_event(Event.STARTFIX, Event.ENDFIX)
-        x, y = self._pair(Tag.MEAN_GAZE, ends)
-        pupil = self._tag(Tag.MEAN_PUPIL, ends)
-        return times | {"x": x, "y": y, "pupil": np.where(pupil > 0, pupil, np.nan)}
-
-    def _saccades(self) -> Columns:
-        ends, times = self._from_start_event(Event.STARTSACC, Event.ENDSACC)
-        start, end, *resolutions = (
-            np.array(self._pair(tag, ends))
-            for tag in (Tag.START_GAZE, Tag.END_GAZE, Tag.START_RESOLUTION, Tag.END_RESOLUTION)
-        )
-        px_per_deg = np.mean(resolutions, axis=0)
-        peak = self._tag(Tag.PEAK_VELOCITY, ends)
-        return times | {
-            "start_x": start[0],
-            "start_y": start[1],
-            "end_x": end[0],
-            "end_y": end[1],
-            "amplitude_deg": np.hypot(*((end - start) / np.where(px_per_deg != 0, px_per_deg, np.nan))),
-            "peak_velocity_deg_s": _signed(peak, peak < 0) / self._headers.velocity_scale[self._header[ends]],
-        }
-
-    def _blinks(self) -> Columns:
-        """Blinks within one saccade are one closing of the lid, during which the pupil flickered."""
-        ends = np.flatnonzero(self._types == Event.ENDBLINK)
-        saccade = self._open_start(Event.STARTSACC, Event.ENDSACC, ends)
-        is_first = (saccade < 0) | (np.diff(saccade, prepend=-1) != 0)
-        return self._times(ends[is_first], ends[np.roll(is_first, -1)])

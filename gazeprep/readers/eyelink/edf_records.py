@@ -152,7 +152,7 @@ def _scan(
     time = run_flags = run_head = -1
     stop = OUT_OF_BYTES
     while at + 2 <= body.size:
-        lead = body[uintp(at)] << 8 | body[uintp(at + 1)]
+        lead = _unsigned(body, at, 2)
         if lead & IS_SAMPLE:
             flags = lead & ~(FULL_TIME | HALF_MS_LATER)
             if flags != run_flags:
@@ -173,9 +173,7 @@ def _scan(
             if after > body.size:
                 break
             if lead & FULL_TIME:
-                stated = 0
-                for place in range(at + 2, fields):
-                    stated = stated << 8 | body[uintp(place)]
+                stated = _unsigned(body, at + 2, 4)
                 if stated < time:
                     stop = BACKWARDS
                     break
@@ -198,38 +196,48 @@ def _scan(
             at = after
             continue
 
-        if lead == 0 or not first_bytes[lead >> 8]:
-            stop = AT_END_MARK if lead == 0 else BAD_TYPE
+        if not first_bytes[lead >> 8]:
+            stop = BAD_TYPE if lead else AT_END_MARK
             break
-        row = min(n_events, len(events) - 1)
-        for column in range(events.shape[1]):
-            events[row, column] = -1
-        after = at + 2
-        while after < body.size and body[after]:
-            width, column = tag_widths[body[after]], tag_columns[body[after]]
-            if width == 0:
-                return BAD_TAG, after, n_runs, n_events, n_samples
-            first = after + 1
-            after = first + (2 if width == COUNTED else width)
-            if after > body.size:
-                break
-            value = 0
-            for place in range(first, after):
-                value = value << 8 | body[uintp(place)]
-            if column == _TEXT_COLUMN:
-                events[row, _TEXT_LENGTH] = value
-            events[row, column] = after if width == COUNTED else value
-            if width == COUNTED:
-                after += value
+        event = events[min(n_events, len(events) - 1)]
+        after = _read_tags(body, at + 2, tag_widths, tag_columns, event)
         if after >= body.size:
             break
-        events[row, _OFFSET] = at
-        events[row, _FIRST_BYTE] = lead >> 8
-        events[row, _SAMPLES_BEFORE] = n_samples
+        if body[after]:
+            stop, at = BAD_TAG, after
+            break
+        event[_OFFSET], event[_FIRST_BYTE], event[_SAMPLES_BEFORE] = at, lead >> 8, n_samples
         n_events += 1
         run_flags = -1
         at = after + 1
     return stop, at, n_runs, n_events, n_samples
+
+
+@numba.njit(inline="always")
+def _read_tags(body: Bytes, at: int, tag_widths: Integers, tag_columns: Integers, event: Integers) -> int:
+    """Fill an event's row. Returns the offset of its closing zero or an unknown tag, or one past the end."""
+    for column in range(event.size):
+        event[column] = -1
+    while at < body.size and tag_widths[body[at]]:
+        width, column, first = tag_widths[body[at]], tag_columns[body[at]], at + 1
+        at = first + (2 if width == COUNTED else width)
+        if at > body.size:
+            break
+        event[column] = _unsigned(body, first, at - first)
+        if width == COUNTED:
+            length, event[column] = event[column], at
+            if column == _TEXT_COLUMN:
+                event[_TEXT_LENGTH] = length
+            at += length
+    return at
+
+
+@numba.njit(inline="always")
+def _unsigned(body: Bytes, at: int, n_bytes: int) -> int:
+    value = 0
+    for byte in range(n_bytes):
+        value = value << 8 | body[uintp(at + byte)]
+    return value
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -248,26 +256,24 @@ def _read_samples(
         at, size, pair, total = runs[run, RUN_OFFSET], runs[run, RUN_SIZE], summed[run], 0
         last = runs[run + 1, RUN_FIRST_SAMPLE] if run + 1 < len(runs) else values.shape[1]
         for sample in range(runs[run, RUN_FIRST_SAMPLE], last):
-            previous, half = time, body[uintp(at + 1)] & HALF_MS_LATER
-            if body[uintp(at)] << 8 & FULL_TIME:
-                time = 0
-                for place in range(at + 2, at + 6):
-                    time = time << 8 | body[uintp(place)]
+            previous, lead = time, _unsigned(body, at, 2)
+            if lead & FULL_TIME:
+                time = _unsigned(body, at + 2, 4)
                 at += 6
             else:
                 time += body[uintp(at + 2)]
                 at += 3
-            values[0, uintp(sample)] = time + 0.5 if half or time == previous else time
+            values[0, uintp(sample)] = time + 0.5 if lead & HALF_MS_LATER or time == previous else time
             for word in range(len(codes)):
                 value, place = np.nan, at + offsets[run, word]
                 if place >= at:
-                    stored = body[uintp(place)] << 8 | body[uintp(place + 1)]
-                    if stored != codes[word, 1]:
-                        value = ((stored ^ codes[word, 0]) - codes[word, 0]) / divisors[run, word]
+                    stored = _unsigned(body, place, 2)
+                    sign_bit, missing = codes[word, 0], codes[word, 1]
+                    if stored != missing:
+                        value = ((stored ^ sign_bit) - sign_bit) / divisors[run, word]
                 values[word + 1, uintp(sample)] = value
             if pair >= 0:
-                place = at + pair
-                total += (body[uintp(place)] + body[uintp(place + 2)]) << 8
-                total += body[uintp(place + 1)] + body[uintp(place + 3)]
+                both = _unsigned(body, at + pair, 4)
+                total += (both >> 16) + (both & 0xFFFF)
             at += size
         sums[run] = total

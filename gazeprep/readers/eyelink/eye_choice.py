@@ -17,7 +17,7 @@ def choose_eye(
     contents: Contents, validations: list[dict[str, Any]], asked: str, file: str
 ) -> tuple[str, str]:
     """The eye to use wherever it was tracked, and the reason."""
-    tracked = [eye for eye in EYES if any(eye in block.eyes for block in contents.blocks)]
+    tracked = contents.tracked_eyes
     if not tracked:
         return "both", "no eye tracked"
     if asked in EYES:
@@ -31,7 +31,7 @@ def choose_eye(
     # Blocks with one eye offer no choice, so the eyes are compared where both were tracked.
     shared = [index for index, block in enumerate(contents.blocks) if len(block.eyes) == 2]
     if not shared:
-        return contents.blocks[0].eyes[0] if contents.blocks[0].eyes else tracked[0], "one eye in each block"
+        return contents.blocks[0].eyes[0], "one eye in each block"
     loss = [_loss(contents, shared, eye) for eye in EYES]
     errors = [_validation_error(contents, shared, validations, eye) for eye in EYES]
     if abs(loss[0] - loss[1]) < _DECISIVE_LOSS and abs(errors[0] - errors[1]) > 0:

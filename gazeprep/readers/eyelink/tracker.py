@@ -66,7 +66,10 @@ def place_on_screen(contents: Contents, messages: list[tuple[float, str]]) -> Sc
 
 def _move_origin(contents: Contents, box: _Box) -> None:
     axes = {"x": (box.left, box.width), "y": (box.top, box.height)}
-    for table in [*contents.events.values(), *[contents.samples] * contents.samples_in_pixels]:
+    tables = list(contents.events.values())
+    if contents.samples_in_pixels:
+        tables.append(contents.samples)
+    for table in tables:
         for name, values in table.items():
             for axis in axes.keys() & name.split("_"):
                 origin, extent = axes[axis]
@@ -93,6 +96,7 @@ def describe_tracker(contents: Contents, messages: list[tuple[float, str]]) -> d
         "host_software": host[1].decode() if host else None,
         "mount": commonest(found[1] for _, text in messages if (found := _MOUNT.match(text))),
         "tracking": {True: "pupil and corneal reflection", False: "pupil only", None: None}[reflection],
+        "eyes_tracked": contents.tracked_eyes,
         "pupil_measure": commonest(block.pupil_measure for block in blocks),
         "filter_level": commonest(block.filter_level for block in blocks),
         "calibration": commonest(report["model"] for report in reports(messages, CALIBRATION)),
