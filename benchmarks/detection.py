@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import logging
 import tracemalloc
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -18,12 +19,12 @@ from benchmarks.detection_drift import COURSES, recovery_errors_deg
 from benchmarks.detection_sets import NAMES, CodedSet, load_set, print_scores, score
 from benchmarks.detection_tobii import EXPORTS, agreement_with_pro_lab
 from benchmarks.harness import best_seconds, print_table
-from gazeprep import Screen, detect_fixations
+from gazeprep import DataWarning, Screen, detect_fixations
 from gazeprep.demo import simulate_session
 from gazeprep.detection import DetectionSettings
 
 SIZE = 1_500_000
-# pymovements' I-DT takes about half a minute on the full size.
+# pymovements' I-DT is too slow to wait for on the full size.
 IDT_SIZE = 150_000
 
 
@@ -115,6 +116,7 @@ def growth_rows(coded: CodedSet) -> Iterator[list[str]]:
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", DataWarning)
     sets = {name: load_set(name) for name in NAMES}
     print_table(["work", "gazeprep", "peer", "ratio", "target"], speed_rows(sets["irf"]))
     print_table(

@@ -7,6 +7,7 @@ All indices count seen samples, and a step "at i" lies between samples i - 1 and
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numba
 import numpy as np
@@ -22,7 +23,9 @@ Signal = tuple[Floats, Floats, float, float]
 Stretch = tuple[int, int]
 # A window, and the weights that make a squared step of threshold size add up to 1 over x and y.
 Gauge = tuple[int, float, float]
-_FIND, _ONSET, _OFFSET = 0, 1, 2
+# numba would compile a helper afresh for each plain integer constant that it is called with.
+_FIND, _ONSET, _OFFSET = np.arange(3)
+_BACK, _FORWARD = np.array([-1, 1])
 
 # Bounds on what the coded recordings do not hold: no noise at all, extreme noise, artefacts, pursuit.
 _LEAST_STEP_DEG = 0.06
@@ -33,7 +36,8 @@ _WIDEST_FIXATION_DEG = 2.0
 _SCATTER_PROBES = 16
 
 # Only other kernels call these, and leaving out their Python wrappers shortens the first run.
-_helper = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_helper = numba.njit(error_model="numpy", forceinline=True, **_NO_WRAPPERS)
 
 
 def find_fixations(trace: Trace, px_per_deg: float, constants: Constants = FITTED) -> tuple[Indices, Indices]:
@@ -236,8 +240,8 @@ def _next_saccade(
             return end, end
         here = peak // block
         gauge = _gauge(gauges, _ONSET, here)
-        onset = _last_fast(sums, peak, -1, 1, gauge, first, end)
-        offset = _last_fast(sums, peak, 1, settle, _gauge(gauges, _OFFSET, here), first, end)
+        onset = _last_fast(sums, peak, _BACK, min(settle, 1), gauge, first, end)
+        offset = _last_fast(sums, peak, _FORWARD, settle, _gauge(gauges, _OFFSET, here), first, end)
         before, after = (max(first, onset - compare), onset), (offset, min(end, offset + compare))
         if _shift_size(sums, before, after, noise_px, here, c) + size / _UNDENIABLE_THRESHOLDS**2 >= 1:
             from_ms, to_ms = _saccade_times(signal, before, after, gauge[0], c)
@@ -292,9 +296,11 @@ def _segment(
         first, end = runs[run], runs[run + 1]
         # The eyelid drags the gaze on either side of a loss.
         if at_loss[run, 1]:
-            end = _last_fast(sums, end, -1, settle, _gauge(gauges, _OFFSET, end // block), first, end)
+            end = _last_fast(sums, end, _BACK, settle, _gauge(gauges, _OFFSET, end // block), first, end)
         if at_loss[run, 0]:
-            first = _last_fast(sums, first, 1, settle, _gauge(gauges, _OFFSET, first // block), first, end)
+            first = _last_fast(
+                sums, first, _FORWARD, settle, _gauge(gauges, _OFFSET, first // block), first, end
+            )
             first = _first_later(seen_ms, seen_ms[first] + c.after_loss_ms, first, first, end)
         while first < end:
             saccade_first, saccade_end = _next_saccade(signal, noise_px, gauges, block, first, end, c)

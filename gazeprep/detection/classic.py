@@ -32,7 +32,8 @@ def find_fixations(
     runs = _unbroken_runs(trace, seen_ms)
     if steps.median_samples > 1:
         gaze = _moving_median(gaze, runs, steps.median_samples // 2)
-    trace = replace(trace, seen_ms=seen_ms, sums=accumulated(gaze))
+    if steps.median_samples > 1 or steps.gap_fill_ms:
+        trace = replace(trace, seen_ms=seen_ms, sums=accumulated(gaze))
     if len(eye_px) > 1:
         eye_px = eye_px[np.searchsorted(trace.time_ms, seen_ms)]
     if isinstance(steps, IvtSettings):
@@ -102,15 +103,19 @@ def _is_slow(trace: Trace, gaze: Floats, runs: Indices, eye_px: Floats, steps: I
 
 def _is_saccade(trace: Trace, gaze: Floats, runs: Indices, steps: EngbertKlieglSettings) -> Flags:
     velocity = _five_point_velocity(gaze, runs)
-    sds = [math.sqrt(max(np.median(v * v) - np.median(v) ** 2, _LEAST_SD_PX**2)) for v in velocity]
-    first, last = _stretches(
-        (velocity[0] / sds[0]) ** 2 + (velocity[1] / sds[1]) ** 2 > steps.threshold_sd**2, runs
-    )
+    for axis in velocity:
+        centre = _median(axis)
+        axis *= axis
+        axis /= max(_median(axis) - centre**2, _LEAST_SD_PX**2)
+    first, last = _stretches(velocity[0] + velocity[1] > steps.threshold_sd**2, runs)
     lasts_long = last + 1 - first >= round(steps.min_saccade_ms / trace.step_ms)
-    changes = np.zeros(len(gaze) + 1, np.int8)
-    changes[first[lasts_long]] += 1
-    changes[last[lasts_long] + 1] -= 1
-    return np.cumsum(changes[:-1], dtype=np.int8) > 0
+    edges = np.column_stack([first[lasts_long], last[lasts_long] + 1]).ravel()
+    return np.repeat(np.arange(len(edges) + 1) % 2 == 1, np.diff(edges, prepend=0, append=len(gaze)))
+
+
+def _median(values: Floats) -> float:
+    """The upper median, which numpy finds several times faster than the mean of the middle two."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
 @numba.njit(cache=True, nogil=True)

@@ -122,8 +122,13 @@ def vendor_events(recording: Recording) -> GazeEvents:
     eye = _vendor_eye(recording)
     fixations = recording.fixations.assign(fixation=np.arange(len(recording.fixations)))
     tables = [_of_one_eye(table, eye) for table in (fixations, recording.saccades, recording.blinks)]
-    notes = () if len(tables[0]) else ("The file holds no fixations.",)
-    return GazeEvents(tables[0], tables[1], tables[2], "vendor", eye, notes)
+    notes = [] if len(tables[0]) else ["The file holds no fixations."]
+    if eye != recording.eye and len(recording.samples):
+        notes.append(
+            f"The samples are of eye '{recording.eye}' but the vendor's fixations of eye '{eye}'. "
+            "Use --fixations detect to analyse the samples' eye."
+        )
+    return GazeEvents(tables[0], tables[1], tables[2], "vendor", eye, tuple(notes))
 
 
 def detect_in(recording: Recording, settings: DetectionSettings) -> Detection:

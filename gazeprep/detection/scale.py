@@ -50,7 +50,7 @@ def assumed_px_per_deg(screen: Screen | None) -> tuple[float, str]:
 def eye_positions(samples: pd.DataFrame, screen: Screen | None, px_per_deg: float) -> Floats:
     """The eye's x, y and distance in pixels: a row for each sample if tracked, else one before the centre."""
     if screen is None:
-        centre = [np.nanmedian(column(samples, axis)) for axis in "xy"]
+        centre = [float(np.nanmedian(column(samples, axis))) for axis in "xy"]
     else:
         centre = [screen.width_px / 2, screen.height_px / 2]
     usual = np.array([[*centre, px_per_deg / (2 * math.tan(math.radians(0.5)))]])

@@ -65,7 +65,8 @@ def _frozen(values: Floats) -> Floats:
 def accumulated(gaze: Floats) -> Floats:
     """Running sums of positions, as in `Trace.sums`."""
     sums = np.zeros((len(gaze) + 1, 2))
-    np.cumsum(gaze, axis=0, out=sums[1:])
+    # As one complex number each, the pairs add up in a single quick pass.
+    np.cumsum(gaze.view(np.complex128).ravel(), out=sums[1:].view(np.complex128).ravel())
     return sums
 
 
@@ -145,9 +146,10 @@ def _check_pixels(x: Floats, y: Floats, screen: Screen | None) -> tuple[str, ...
     off_screen = np.mean(from_centre > 0.5)
     if off_screen <= 0.5:
         return ()
-    if max(abs(np.median(across)), abs(np.median(down))) < 0.25:
+    around_origin = np.mean(np.maximum(abs(across), abs(down)) < 0.55) > 0.9
+    if around_origin and all(0.05 < np.mean(axis < 0) < 0.95 for axis in (x, y)):
         raise _not_pixels(x, y, "their origin seems to be the screen's centre")
-    if np.median(from_centre) > 1.5:
+    if off_screen > 0.9 and np.median(from_centre) > 1.5:
         raise _not_pixels(x, y, f"most lie far off the {size} screen, as the tracker's own units would")
     return (
         f"{off_screen:.0%} of gaze lies off the {size} screen. Check the screen's size and the calibration.",

@@ -104,7 +104,8 @@ def _signal(
             measures |= signal.agreement(used, _other_fixations(recording, events, settings), windows)
         except InputError as error:
             cause = str(error).removeprefix(f"{recording.label}: ")
-            notes.append(f"The vendor's fixations could not be compared with detected ones. {cause}")
+            notes.append(f"Data loss, precision and agreement with detected fixations are unknown. {cause}")
+            return {}
     return measures
 
 

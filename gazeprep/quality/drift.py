@@ -127,14 +127,26 @@ def _smoothed(measured: Floats, onset_ms: Floats, resets_ms: Floats, neighbours:
 
 
 def _running_median(values: Floats, width: int) -> Floats:
-    """Near either end the window narrows to stay centred, but keeps three values to outvote a stray one."""
-    count = len(values)
-    if count < 3 or width < 3:
+    """Towards either end, where no window is centred, a robust line through the outermost window takes over."""
+    reach = min(width // 2, len(values) // 2)
+    if reach == 0:
         return values
-    centre = np.clip(np.arange(count), 1, count - 2)
-    reach = np.minimum(width // 2, np.minimum(centre, count - 1 - centre))
-    widest = reach.max()
-    windows = sliding_window_view(np.pad(values, ((widest, widest), (0, 0))), 2 * widest + 1, axis=0)[centre]
-    inside = abs(np.arange(-widest, widest + 1)) <= reach[:, None]
-    ordered = np.sort(np.where(inside[:, None], windows, np.inf))
-    return ordered[np.arange(count), :, reach]
+    if len(values) < _FEWEST_TO_JUDGE:
+        return np.tile(np.median(values, axis=0), (len(values), 1))
+    width = min(2 * reach + 1, len(values))
+    smooth = np.empty_like(values)
+    if 2 * reach < len(values):
+        smooth[reach:-reach] = np.median(sliding_window_view(values, width, axis=0), axis=2)
+    smooth[:reach], smooth[-reach:] = (
+        _robust_line(values[:width])[:reach],
+        _robust_line(values[-width:])[-reach:],
+    )
+    return smooth
+
+
+def _robust_line(values: Floats) -> Floats:
+    """Theil and Sen's: the slope is the median over all pairs."""
+    early, late = np.triu_indices(len(values), 1)
+    slope = np.median((values[late] - values[early]) / (late - early)[:, None], axis=0)
+    trend = np.outer(np.arange(len(values)), slope)
+    return trend + np.median(values - trend, axis=0)

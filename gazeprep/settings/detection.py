@@ -81,7 +81,7 @@ class DetectionSettings(Section):
         default=None, description="Where the pre-trial fixation cross is, as [x, y]; the centre if not given."
     )
     drift_trials: int = Field(
-        default=7, ge=1, description="The width of the running median of drift, in trials."
+        default=15, ge=1, le=999, description="The width of the running median of drift, in measurements."
     )
     max_drift_deg: float = Field(default=2, gt=0, description="The largest correction that is applied.")
 

@@ -75,9 +75,10 @@ def test_a_missing_column_is_named():
         detect_fixations(scanpath().rename(columns={"x": "gaze_x"}), SCREEN)
 
 
-def test_gaze_that_is_merely_off_the_screen_is_detected_with_a_warning():
+@pytest.mark.parametrize(("right", "down"), [(0, 700), (-500, -600)])
+def test_gaze_that_is_merely_off_the_screen_is_detected_with_a_warning(right, down):
     with pytest.warns(DataWarning, match="lies off the 1920x1080 screen"):
-        assert len(detect_fixations(scanpath().assign(y=lambda s: s["y"] + 700), SCREEN)) == 6
+        assert len(detect_fixations(scanpath() + np.array([0, right, down]), SCREEN)) == 6
 
 
 def test_other_number_types_give_the_same_fixations():
@@ -124,6 +125,11 @@ def test_vendor_fixations_are_one_eyes_in_time_order():
 def test_a_source_that_the_file_cannot_give_is_an_error(change, wanted, remedy):
     with pytest.raises(InputError, match=rf"a\.edf: .*{remedy}"):
         gaze_events(replace(RECORDING, **change), DetectionSettings(fixations=wanted))
+
+
+def test_vendor_fixations_of_another_eye_than_the_samples_are_named():
+    events = gaze_events(replace(RECORDING, fixations=VENDOR[::2].assign(eye="both")), DetectionSettings())
+    assert events.eye == "both" and "samples are of eye 'right'" in events.warnings[0]
 
 
 def test_an_edf_and_its_events_only_export_give_the_same_fixations(shared):

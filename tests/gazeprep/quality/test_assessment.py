@@ -78,8 +78,8 @@ def test_agreement_falls_by_the_time_that_the_vendor_misses():
 
 def test_samples_that_cannot_be_compared_do_not_stop_a_run_on_vendor_fixations():
     assessment = assessed(samples=scanpath().assign(x=0.5, y=0.4))
-    assert assessment.trials["detector_agreement"].isna().all()
-    assert "could not be compared" in assessment.warnings[0]
+    assert assessment.trials[["detector_agreement", "sd_deg"]].isna().all().all()
+    assert "are unknown. The gaze positions are not screen pixels" in assessment.warnings[0]
 
 
 def test_validation_is_the_latest_of_the_eye_in_use_until_a_calibration_voids_it():
