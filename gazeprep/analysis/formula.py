@@ -15,6 +15,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from gazeprep.analysis.measures import Floats, floats
+from gazeprep.behavior.columns import plain
 from gazeprep.errors import InputError, listing, nearest
 
 MAX_LENGTH = 1000
@@ -70,19 +71,22 @@ class Design:
             if name not in _FUNCTIONS:
                 raise InputError(f"A formula cannot call {name}(). Its functions are {listing(_FUNCTIONS)}.")
             return found[0]
-        if name not in table.columns:
+        alike = [column for column in table.columns if plain(str(column)) == plain(name)]
+        if name not in table.columns and len(alike) != 1:
             raise InputError(
                 f"The formula names {name!r}, which is not a column. The nearest is "
                 f"{nearest(name, map(str, table.columns))!r}. Put a name with spaces or signs in backticks."
             )
-        return self._add(name, table[name], name)
+        return self._add(name, table[name if name in table.columns else alike[0]], name)
 
     def _call(self, function: str, argument: str) -> str:
         column, label = self.columns[argument], f"{function}({self.labels[argument]})"
         if function == "factor":
             return self._add(label, column.astype("category"), self.sources[argument])
         if not is_numeric_dtype(column):
-            raise InputError(f"{label} needs numbers, but {self.labels[argument]} holds text.")
+            raise InputError(
+                f"{label} needs numbers, but {self.labels[argument]} holds text: {listing(column.dropna().unique(), 3)}."
+            )
         before = floats(column)
         if np.isnan(before).all():
             return self._add(label, column, self.sources[argument])
@@ -119,8 +123,8 @@ class Design:
         if is_numeric_dtype(column) or column.dtype == "category":
             return
         cells = pd.Series(column.unique())
-        text = cells[pd.to_numeric(cells, errors="coerce").isna()]
-        if 0 < len(text) < len(cells) / 2:
+        text = cells[~np.isfinite(floats(pd.to_numeric(cells, errors="coerce")))]
+        if len(text) and len(cells) - len(text) > min(len(text), 2):
             label = self.labels[name]
             raise InputError(
                 f"{label} holds numbers, but also {listing(map(repr, text), 3)}. Mend that, or write "

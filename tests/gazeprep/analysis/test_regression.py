@@ -115,9 +115,17 @@ def test_an_unknown_reference_level_lists_the_levels(trials):
         regress(trials, "left ~ cue", reference={"cue": "up"})
 
 
-def test_one_mistyped_cell_does_not_turn_a_slope_into_a_factor(trials):
-    dose = (trials.index % 5).astype(str).where(trials.index != 9, "2o")
-    with pytest.raises(InputError, match="dose holds numbers, but also '2o'"):
+def test_a_column_is_found_whatever_its_case_and_spacing(trials):
+    found = regress(trials.rename(columns={"rt_ms": "RT (ms)"}), "log(rt_ms) ~ Value").coefficients
+    assert (
+        found["estimate"].tolist() == regress(trials, "log(rt_ms) ~ value").coefficients["estimate"].tolist()
+    )
+
+
+@pytest.mark.parametrize("stray", ["2o", "inf"])
+def test_one_mistyped_cell_does_not_turn_a_slope_into_a_factor(trials, stray):
+    dose = (trials.index % 5).astype(str).where(trials.index != 9, stray)
+    with pytest.raises(InputError, match=f"dose holds numbers, but also '{stray}'"):
         regress(trials.assign(dose=dose), "left ~ dose")
 
 
