@@ -9,7 +9,6 @@ from __future__ import annotations
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -44,24 +43,25 @@ def copies(one: Results, count: int) -> Results:
 
 
 def browser_seconds(page_file: Path, is_study: bool) -> list[float]:
-    """Until the page is drawn, and until a participant's page is."""
+    """CPU time of the page's main thread until it is drawn, and from then until a participant's page is."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         page = browser.new_page()
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
 
-        def open_page() -> None:
-            page.goto("about:blank")
-            page.goto(page_file.as_uri())
-            page.wait_for_selector("#scope[data-ready]")
+        def busy_until(selector: str) -> float:
+            page.wait_for_selector(selector)
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
 
-        times = [best_seconds(open_page, 2)]
+        page.goto(page_file.as_uri())
+        times = [busy_until("#scope[data-ready]")]
         if is_study:
-            start = time.perf_counter()
             page.select_option("#who", "7")
-            page.wait_for_selector("#scope[data-ready]:not(:has(#participants))")
-            times.append(time.perf_counter() - start)
+            times.append(busy_until("#scope[data-ready]:not(:has(#participants))") - times[0])
         browser.close()
     return times
 
@@ -70,7 +70,8 @@ def rows(one: Results, folder: Path) -> Iterator[list[object]]:
     for count in SIZES:
         study, out = copies(one, count), folder / f"out-{count}"
         output.save(study, out, report=False)
-        loading = f"import gazeprep, gazeprep.report; results = gazeprep.load({str(out)!r})"
+        # A run has the model's code in memory before it makes its report.
+        loading = f"import gazeprep.report, maaddm_bridge.maaddm; results = gazeprep.load({str(out)!r})"
         writing = (
             f"open({str(out / 'page.html')!r}, 'w', encoding='utf-8').write(gazeprep.report.render(results))"
         )
@@ -104,8 +105,8 @@ def main() -> None:
             "render, s",
             "added peak memory, MiB",
             "page, MB",
-            "opens in, s",
-            "a participant in, s",
+            "browser CPU to open, s",
+            "to show a participant, s",
         ]
         print_table([*header, "export to PyDDM, s"], rows(one, Path(scratch)))
 

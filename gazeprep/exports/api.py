@@ -131,7 +131,10 @@ def _describe_values(selection: Selection, form: Format) -> str:
     if not form.collapses or len(selection.attributes) == 1:
         return f"Values are {scale}."
     terms = " + ".join(f"{w:.3g} * {a}" for a, w in zip(selection.attributes, selection.weights, strict=True))
-    return f"Values are {scale}. An option's value is {terms} (set with --weight), and its gaze is the sum over its cells."
+    return (
+        f"Values are {scale}. An option's value is {terms} (set with --weight), "
+        "and its gaze is the sum over its cells."
+    )
 
 
 def _sequences_as_json(table: pd.DataFrame) -> pd.DataFrame:

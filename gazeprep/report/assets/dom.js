@@ -19,8 +19,11 @@ const hue = (index) => `hue-${index % 6}`;
 const tip = (text) => make("title", {}, text);
 const missing = (text) => make("p", { class: "missing" }, text);
 
+const FORMATS = []; // by digits: making a formatter costs far more than using one
+
 function number(value, digits = 0, unit = "") {
   if (!Number.isFinite(value)) return "–";
   const format = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };
-  return value.toLocaleString("en-US", format) + unit;
+  FORMATS[digits] ??= new Intl.NumberFormat("en-US", format);
+  return FORMATS[digits].format(value) + unit;
 }

@@ -5,8 +5,10 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
+from gazeprep import output
 from gazeprep.report import render
 from tests.gazeprep.report.pages import labelled, people, recorded, run, section, words
 from tests.sessions import CELLS, Session, Trial
@@ -151,15 +153,11 @@ def test_a_screenshot_that_cannot_be_read_is_reported(tmp_path):
 
 
 def test_the_page_is_the_same_from_a_saved_folder(fitted, tmp_path):
-    from gazeprep import output
-
     output.save(fitted[0], tmp_path, report=False)
     assert render(output.load(tmp_path)) == fitted[1]
 
 
 def test_rendering_imports_no_plotting_library(fitted, tmp_path):
-    from gazeprep import output
-
     output.save(fitted[0], tmp_path, report=False)
     program = (
         "import sys, gazeprep, gazeprep.report\n"
@@ -191,3 +189,10 @@ def test_the_page_is_made_where_one_method_failed_for_a_participant(fitted):
     rows = fitted[0].fit.parameters
     some = rows[(rows["participant"] == "p1") | (rows["method"] == "static")]
     assert "Static fit" in render(replace(fitted[0], fit=replace(fitted[0].fit, parameters=some)))
+
+
+def test_a_static_estimate_outside_the_models_expectation_is_marked(fitted):
+    row = {"parameter": "theta", "exact": 0.6, "static": 0.3, "expected": 0.5, "low": 0.4, "high": 0.55}
+    check = pd.DataFrame([row | {"participant": "group", "inside": False}])
+    page = render(replace(fitted[0], fit=replace(fitted[0].fit, tables={"model_check": check})))
+    assert "theta 0.6 0.3 0.4 to 0.55 no" in section(page, "fits")
