@@ -27,12 +27,14 @@ def log_likelihood(
     and trials with no gaze, or with no response and no deadline, are left out.
     """
     study = read_study(trials, dwells, spec_for(parameters, model))
-    given, tables = GivenValues(parameters, study.model, method), []
+    given, tables = GivenValues(parameters, study, method), []
     for data in study.for_method(given.method):
         terms = np.empty(len(data))
         if len(data):
             design = Design(study.model, data, given.method)
-            for point, block in zip(design.given_points(given.of(design)), design.blocks, strict=True):
+            for point, block in zip(
+                design.given_points(given.of(data.participant)), design.blocks, strict=True
+            ):
                 terms[block.rows] = block.likelihood.pointwise(point[None])[0]
         tables.append(
             pd.DataFrame({"participant": data.participant, "trial": data.trial, "log_likelihood": terms})

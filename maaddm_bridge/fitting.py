@@ -74,8 +74,8 @@ class Fit:
         ]
         sampler = (
             "Participants were fitted together. The logit of each parameter's place in its range was normal in "
-            "the population, with a half-normal(1) prior on its SD. The posterior was sampled by blocked "
-            "Metropolis-Hastings"
+            "the population, with a half-normal(1) prior on its SD; a non-decision time was normal in ms and "
+            "held within its range. The posterior was sampled by blocked Metropolis-Hastings"
             if self.plan.hierarchical
             else "Each participant's posterior was sampled by Metropolis-Hastings (emcee) from a fitted proposal"
         )

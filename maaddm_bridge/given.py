@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from maaddm_bridge.design import Design, label_of, split_label
+from maaddm_bridge.columns import as_labels, require
+from maaddm_bridge.design import label_of, split_label
 from maaddm_bridge.errors import ModelError
-from maaddm_bridge.model import Model
 from maaddm_bridge.parameters import check_names
 from maaddm_bridge.spec import ModelSpec, read_spec
+from maaddm_bridge.tables import Study
 
 Given = Mapping[str, float] | pd.DataFrame
 
@@ -26,39 +27,63 @@ def spec_for(parameters: Given, keywords: dict[str, Any]) -> ModelSpec:
 class GivenValues:
     """Looks up one participant's values by label."""
 
-    def __init__(self, parameters: Given, model: Model, method: str | None = None) -> None:
+    def __init__(self, parameters: Given, study: Study, method: str | None = None) -> None:
         """Unless a method is named, take the model's most faithful one that the table has estimates for."""
+        model = study.model
         known = set(parameters.get("method", ())) if isinstance(parameters, pd.DataFrame) else set()
-        method = method or max(model.methods[::-1], key=known.__contains__)
-        self.method = method = model.choose_methods(method)[-1]
-        self._shared = None if isinstance(parameters, pd.DataFrame) else dict(parameters)
-        self._own: dict[str, dict[str, float]] = {}
+        self.method = model.choose_methods(method or max(model.methods[::-1], key=known.__contains__))[-1]
+        self.shared = not isinstance(parameters, pd.DataFrame)
         if isinstance(parameters, pd.DataFrame):
-            if missing := {"participant", "parameter", "mean"} - set(parameters.columns):
-                raise ModelError(f"The parameter table lacks the column {', '.join(sorted(missing))}.")
-            rows = parameters[parameters["method"] == method] if "method" in parameters else parameters
-            conditions = rows["condition"].fillna("") if "condition" in rows else [""] * len(rows)
-            columns = (rows["participant"], rows["parameter"], conditions, rows["mean"])
-            for participant, name, condition, value in zip(*columns, strict=True):
-                self._own.setdefault(str(participant), {})[label_of(name, str(condition))] = value
-
-    @property
-    def shared(self) -> bool:
-        return self._shared is not None
+            self._values = _by_participant(parameters, self.method)
+        else:
+            _check_labels(list(parameters), study, self.method)
+            self._values = {data.participant: dict(parameters) for data in study.participants}
 
     def covers(self, participant: str) -> bool:
-        return self.shared or participant in self._own
+        return participant in self._values
 
-    def of(self, design: Design) -> dict[str, float]:
-        if self._shared is not None:
-            check_names([split_label(label)[0] for label in self._shared], design.parameters, "parameters")
-            for label in self._shared:
-                name, condition = split_label(label)
-                if condition and not design.model.varies_by(name):
-                    raise ModelError(f"{label} names a level, but {name} varies by no column. Set condition.")
-            return self._shared
-        if design.data.participant not in self._own:
+    def of(self, participant: str) -> dict[str, float]:
+        if not self.covers(participant):
             raise ModelError(
-                f"The parameter table has no {self.method} estimates for participant {design.data.participant}."
+                f"The parameter table has no {self.method} estimates for participant {participant}."
             )
-        return self._own[design.data.participant]
+        return self._values[participant]
+
+
+def _by_participant(table: pd.DataFrame, method: str) -> dict[str, dict[str, float]]:
+    require(table, ["participant", "parameter", "mean"], "parameter")
+    rows = table[table["method"] == method] if "method" in table else table
+    values: dict[str, dict[str, float]] = {}
+    for participant, label, value in zip(
+        as_labels(rows["participant"]), labels_of(rows), rows["mean"], strict=True
+    ):
+        values.setdefault(participant, {})[label] = value
+    return values
+
+
+def labels_of(table: pd.DataFrame) -> list[str]:
+    """The label of each row of a parameter table."""
+    conditions = as_labels(table["condition"]).fillna("") if "condition" in table else [""] * len(table)
+    return list(map(label_of, table["parameter"], conditions))
+
+
+def _check_labels(labels: list[str], study: Study, method: str) -> None:
+    model = study.model
+    names = [split_label(label)[0] for label in labels]
+    check_names(names, model.declare(max(study.participants, key=len), method), "parameters")
+    for name, condition in map(split_label, labels):
+        if not condition:
+            continue
+        if not (by := model.varies_by(name)):
+            raise ModelError(
+                f"{label_of(name, condition)} names a level, but {name} varies by no column. Set condition."
+            )
+        levels = {
+            ", ".join(row)
+            for data in study.participants
+            for row in zip(*map(data.columns.__getitem__, by), strict=True)
+        }
+        if condition not in levels:
+            raise ModelError(
+                f"{condition!r} is no level of {', '.join(by)}. Use {'; '.join(sorted(levels))}."
+            )

@@ -84,10 +84,10 @@ def finish(design: Design, estimate: Estimate, points: Floats, criteria: bool) -
 
 
 def _sample(design: Design, rng: np.random.Generator) -> tuple[Estimate, Floats]:
-    from maaddm_bridge.sampling.chains import ever_longer_chains
+    from maaddm_bridge.sampling.chains import ever_better_chains
     from maaddm_bridge.sampling.target import Target
 
-    for chains in ever_longer_chains(Target(design), rng):
+    for chains in ever_better_chains(Target(design), rng):
         points = chains.reshape(-1, chains.shape[2])
         draws = {label: values.reshape(chains.shape[:2]) for label, values in design.report(points).items()}
         estimate = summarise(design.data.participant, design.method, draws)

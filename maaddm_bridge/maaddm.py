@@ -81,7 +81,7 @@ class Maaddm(Model):
         sigma = float(np.clip((clock_ms.mean() - t_er.start) ** -0.5, 0.002, 0.15))
         return [
             Parameter("d", 0.0, 0.01, 0.4 * min(sigma, 0.1) ** 2, limits=(-1.0, 1.0)),
-            replace(t_er, rough=method == "exact"),
+            replace(t_er, linear=True, rough=method == "exact"),
             Parameter("sigma", 0.001, 0.2, sigma, limits=(1e-4, 1.0)),
             Parameter(
                 "z", 0.05, 0.95, 0.5, limits=(0.001, 0.999), fixed=None if spec.bias or spec.cue else 0.5

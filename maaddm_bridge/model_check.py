@@ -60,7 +60,7 @@ def check_model(
             f"The model check takes from {_FEWEST_REPEATS} to {_MOST_REPEATS} repeats, not {repeats}."
         )
     study = read_study(trials, dwells, read_spec(model))
-    given = GivenValues(parameters, study.model, "exact")
+    given = GivenValues(parameters, study, "exact")
     tasks = [
         _Check(
             study.model, data, design, completed(given, Design(study.model, design, "exact")), repeats, seed

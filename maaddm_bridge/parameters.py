@@ -36,6 +36,7 @@ class Parameter:
     unused: bool = False
     capped: bool = False  # the data rule out anything above `high`, whatever the prior
     high_in_words: str = ""  # where `high` comes from the data
+    linear: bool = False  # in a hierarchy, people differ on this parameter's own scale, not in logits
     rough: bool = False  # the likelihood has cusps, and so can have several modes, along this parameter
 
     def log_prior(self, value: Floats) -> tuple[Floats, Floats]:

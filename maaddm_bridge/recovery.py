@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maaddm_bridge.design import Design, label_of, split_label
+from maaddm_bridge.design import Design
 from maaddm_bridge.errors import ModelError
 from maaddm_bridge.fitting import GROUP, Mapper, Plan, carry_out, serial
-from maaddm_bridge.given import Given, GivenValues, spec_for
+from maaddm_bridge.given import Given, GivenValues, labels_of, spec_for
 from maaddm_bridge.individual import FEWEST_TRIALS
 from maaddm_bridge.observations import Observations, random_stream
 from maaddm_bridge.parameters import Parameter
@@ -59,7 +59,7 @@ def recover(
         raise ModelError(f"Simulate from {FEWEST_TRIALS} to {_MOST_TRIALS:,} trials each, not {n_trials}.")
     parameters = {} if parameters is None else parameters
     study = read_study(trials, dwells, spec_for(parameters, model), responses=False)
-    given = GivenValues(parameters, study.model)
+    given = GivenValues(parameters, study)
     lenders = [data for data in study.participants if given.covers(data.participant)]
     if not lenders:
         raise ModelError("The parameter table has estimates for none of the design's participants.")
@@ -74,9 +74,7 @@ def recover(
     plan = Plan(method, hierarchical, maximum_likelihood, seed=seed)
     fitted = carry_out(plan, Study(study.model, simulated, simulated, []), mapper, "Refitting")
     estimates = fitted.parameters[~fitted.parameters["parameter"].isin(study.model.spec.fixed)]
-    labels = map(
-        label_of, estimates["parameter"], estimates.reindex(columns=["condition"])["condition"].fillna("")
-    )
+    labels = labels_of(estimates)
     true = [
         truth[name].get(label, np.nan) for name, label in zip(estimates["participant"], labels, strict=True)
     ]
@@ -101,7 +99,7 @@ def _invent(
     quirks = {parameter.name: spread * rng.standard_normal() for parameter in design.parameters}
     for label, parameter in zip(design.labels, design.free, strict=True):
         values[label] = _shifted(
-            parameter, values.get(label, values.get(split_label(label)[0], 0.0)), quirks[parameter.name]
+            parameter, values[label if label in values else parameter.name], quirks[parameter.name]
         )
     point = np.array([[values[label] for label in design.labels]])
     truth = {label: float(value[0]) for label, value in design.report(point).items()}

@@ -63,7 +63,7 @@ def simulate(
     if replay and dwells is None:
         raise ModelError("There is no gaze to replay. Give the recorded dwells.")
     study = read_study(trials, dwells, spec_for(parameters, model), responses=False)
-    given = GivenValues(parameters, study.model, method)
+    given = GivenValues(parameters, study, method)
     simulated = []
     for data in study.participants:
         habits = gaze or habits_of(data)
@@ -92,7 +92,9 @@ def completed(given: GivenValues, design: Design) -> dict[str, float]:
     """The given values, and typical ones for the rest. A likelihood's own allowance for lapses is left out."""
     model, typical = design.model, design.model.typical()
     defaults = {p.name: typical.get(p.name, p.start) for p in design.free if given.shared}
-    return {"lapse": model.spec.lapse or 0.0} | defaults | model.spec.fixed | given.of(design)
+    return (
+        {"lapse": model.spec.lapse or 0.0} | defaults | model.spec.fixed | given.of(design.data.participant)
+    )
 
 
 def simulate_participant(

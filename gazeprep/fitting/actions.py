@@ -17,7 +17,7 @@ from gazeprep.results import TABLES, Results
 from gazeprep.running import Runner
 from gazeprep.settings import Settings
 from gazeprep.settings.fitting import FitSettings
-from maaddm_bridge.design import label_of
+from maaddm_bridge.given import labels_of
 
 
 def fit_source(source: Source, runner: Runner) -> StudyFit:
@@ -82,11 +82,10 @@ def true_values(source: Source, chosen: dict[str, str]) -> TrueValues:
         own = fit.parameters[fit.parameters["method"] == method]
         design = source.trials[source.trials["participant"].isin(own["participant"])]
         return TrueValues(design, own, method, f"each participant's {method} estimates")
-    means = fit.group_means().reindex(columns=["method", "parameter", "condition", "mean"])
+    means = fit.group_means()
     dropped = {*values, *["omega"] * source.settings.no_omega, *["gamma"] * (source.settings.gamma != "free")}
     means = means[(means["method"] == method) & means["parameter"].isin(fit.priors[method].keys() - dropped)]
-    labels = map(label_of, means["parameter"], means["condition"].fillna(""))
-    parameters = dict(zip(labels, means["mean"], strict=True)) | values
+    parameters = dict(zip(labels_of(means), means["mean"], strict=True)) | values
     return TrueValues(source.trials, parameters, method, f"the study's mean {method} estimates with {given}")
 
 

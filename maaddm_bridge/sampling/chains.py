@@ -13,66 +13,70 @@ import emcee
 import numpy as np
 
 from maaddm_bridge.parameters import Floats
-from maaddm_bridge.sampling.proposal import Adaptation, Mixture
+from maaddm_bridge.sampling.proposal import Adaptation
 from maaddm_bridge.sampling.target import Target
 
-# Each attempt refits the proposal to this many times more draws, and thins its chains by as much.
-_EFFORTS = (1, 2, 5, 15)
-_STEPS = (500, 750, 1200)
+# Each attempt starts new chains from a refitted proposal, and keeps every so many steps of them.
+_THINNING = (1, 1, 1, 2, 2, 4, 8, 16)
+_DRAWS = (500, 750, 1200)
 _BURN_IN = 20
-# Under this share of useful proposals, as with many parameters, the chains also take local steps.
-_POOR_EFFICIENCY, _GOOD_EFFICIENCY = 0.1, 0.35
+# Shares of useful proposals. Under the first, as with many parameters, chains also take local steps. Under the
+# second, a better proposal is worth more than longer chains.
+_POOR_EFFICIENCY, _GOOD_EFFICIENCY = 0.06, 0.3
 
 
-def ever_longer_chains(target: Target, rng: np.random.Generator) -> Iterator[Floats]:
-    """Natural values by chain, draw and parameter. Each yield is a better try, until the caller is content."""
+def ever_better_chains(target: Target, rng: np.random.Generator) -> Iterator[Floats]:
+    """Natural values by chain, draw and parameter. Each yield is a further try, until the caller is content."""
     adaptation = Adaptation(target, rng)
     # A rough likelihood is also a costly one. For a cheap one, more draws take hardly longer.
-    unit, n_chains = (50, 4) if target.rough else (100, 8)
-    for effort in _EFFORTS:
-        for round_ in range(5):
-            adaptation.improve(unit * target.size * effort * (1 + round_))
-            if (round_ or effort > 1) and adaptation.efficiency > _GOOD_EFFICIENCY:
-                break
-        sampler, state = _start(target, adaptation, n_chains, rng)
-        done = 0
-        for steps in _STEPS:
-            state = sampler.run_mcmc(
-                state, _BURN_IN + steps - done, thin_by=effort, skip_initial_state_check=True
-            )
-            done = _BURN_IN + steps
+    unit, n_chains = (60, 4) if target.rough else (120, 8)
+    for round_ in range(1, 6):
+        adaptation.draw(unit * target.size * round_)
+        efficiency = adaptation.efficiency
+        adaptation.refit()
+        if round_ > 1 and efficiency > _GOOD_EFFICIENCY:
+            break
+    for thinning in _THINNING:
+        local = efficiency < _POOR_EFFICIENCY and target.size > n_chains
+        sampler, state = _start(target, adaptation, 2 * target.size if local else n_chains, local, rng)
+        for draws in _DRAWS:
+            steps = _BURN_IN + draws - sampler.iteration
+            state = sampler.run_mcmc(state, steps, thin_by=thinning, skip_initial_state_check=True)
             chains = sampler.get_chain(discard=_BURN_IN).swapaxes(0, 1)
             yield target.natural(chains.reshape(-1, target.size)).reshape(chains.shape)
+            if (efficiency := adaptation.efficiency) < _GOOD_EFFICIENCY / thinning:
+                break
+        adaptation.refit()
 
 
 def _start(
-    target: Target, adaptation: Adaptation, n_chains: int, rng: np.random.Generator
+    target: Target, adaptation: Adaptation, n_chains: int, local: bool, rng: np.random.Generator
 ) -> tuple[emcee.EnsembleSampler, emcee.State]:
-    moves = [emcee.moves.MHMove(_Independent(adaptation.proposal, target, rng))]
-    if adaptation.efficiency < _POOR_EFFICIENCY:
-        n_chains = max(n_chains, 2 * target.size)
-        moves.append(emcee.moves.DEMove())
-    sampler = emcee.EnsembleSampler(n_chains, target.size, target.log_density, moves=moves, vectorize=True)
-    starts = adaptation.points[
-        rng.choice(len(adaptation.points), n_chains, replace=False, p=adaptation.weights)
-    ]
+    independent = _Independent(target, adaptation)
+    moves = [emcee.moves.MHMove(independent.propose), *([emcee.moves.DEMove()] if local else [])]
+    sampler = emcee.EnsembleSampler(
+        n_chains, target.size, independent.log_density, moves=moves, vectorize=True
+    )
+    starts = rng.choice(adaptation.points, n_chains, replace=False, p=adaptation.weights)
     return sampler, emcee.State(starts, random_state=np.random.RandomState(rng.integers(2**32)).get_state())
 
 
 class _Independent:
-    """Proposes points that ignore where the chains are. They are drawn many steps ahead, which is faster."""
+    """Proposals that ignore where the chains are, so that many steps' worth can be evaluated in one call."""
 
-    def __init__(self, mixture: Mixture, target: Target, rng: np.random.Generator) -> None:
-        self._mixture, self._target, self._rng = mixture, target, rng
-        self._points, self._log_density = np.empty((0, target.size)), np.empty(0)
+    def __init__(self, target: Target, adaptation: Adaptation) -> None:
+        self._target, self._adaptation = target, adaptation
+        self._ahead: list[tuple[Floats, ...]] = []
+        self._proposed: tuple[Floats, ...] = (np.empty(0),)
 
-    def __call__(self, current: Floats, _: object) -> tuple[Floats, Floats]:
-        count = len(current)
-        while len(self._points) < count:
-            # Dropping the points out of range changes the density by a constant factor, which cancels.
-            points = self._mixture.draw(300 * count, self._rng)
-            self._points = points[self._target.inside(points)]
-            self._log_density = self._mixture.log_density(self._points)
-        proposed, self._points = self._points[:count], self._points[count:]
-        log_density, self._log_density = self._log_density[:count], self._log_density[count:]
-        return proposed, self._mixture.log_density(current) - log_density
+    def propose(self, current: Floats, _: object) -> tuple[Floats, Floats]:
+        while not self._ahead:
+            drawn, size = self._adaptation.draw(100 * len(current)), len(current)
+            self._ahead = [
+                tuple(part[i : i + size] for part in drawn) for i in range(0, len(drawn[0]) - size + 1, size)
+            ]
+        self._proposed = points, _, log_proposal = self._ahead.pop()
+        return points, self._adaptation.proposal.log_density(current) - log_proposal
+
+    def log_density(self, points: Floats) -> Floats:
+        return self._proposed[1] if points is self._proposed[0] else self._target.log_density(points)

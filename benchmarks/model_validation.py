@@ -1,0 +1,128 @@
+"""Whether the fits can be trusted: recovery, calibration, and the paper's five sets.
+
+    python -m benchmarks.model_validation [recovery] [calibration] [real] [--jobs N]
+
+Takes about ten core-minutes in all, and exits with status 1 if a target is missed.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import gazeprep
+import maaddm_bridge
+from benchmarks.harness import SHARED, print_table
+from gazeprep.running import Runner
+from tests.maaddm_bridge.studies import PAPER_TABLE_2, calibration_ranks, design
+
+Row = tuple[str, str, str, bool]
+
+
+def recovery(runner: Runner) -> Iterator[Row]:
+    """100 participants of 330 trials, all at the paper's clothing values."""
+    found = maaddm_bridge.recover(design(330, 100), n_participants=100, spread=0, mapper=runner.map)
+    converged = found.estimates["converged"].all()
+    yield "recovery: all 200 fits converged", str(converged), "True", converged
+    for row in found.summary.itertuples():
+        relative = row.parameter in ("d", "sigma", "t_er")
+        error = f"{row.bias / row.truth:+.1%}" if relative else f"{row.bias:+.3f}"
+        name, figure = f"recovery, {row.method} {row.parameter}", f"{error}; coverage {row.coverage:.0%}"
+        if row.method == "exact":
+            close = abs(row.bias) <= (0.05 * row.truth if relative else 0.03)
+            yield (
+                name,
+                figure,
+                f"{'5%' if relative else '.03'}; 90-99%",
+                close and 0.9 <= row.coverage <= 0.99,
+            )
+        else:
+            yield name, figure, "none", True
+
+
+def calibration(runner: Runner) -> Iterator[Row]:
+    """Simulation-based calibration: the rank of the truth among its posterior's draws must be uniform."""
+    for method in ("static", "exact"):
+        ranks = calibration_ranks(method, n_participants=300, n_trials=60, mapper=runner.map)
+        p_values = ranks.apply(lambda column: stats.kstest(column, "uniform").pvalue)
+        least = 0.05 / len(p_values)
+        figure = ", ".join(f"{name} {p:.2f}" for name, p in p_values.items())
+        yield (
+            f"calibration, {method}: KS p of 300 ranks",
+            figure,
+            f"all over {least:.3f}",
+            p_values.min() > least,
+        )
+
+
+def real(runner: Runner) -> Iterator[Row]:
+    for name in ("food", "gda", "tl", "compassion", "envy"):
+        folder = SHARED / "choice" / "yang_krajbich" / name
+        results = gazeprep.run(folder / "fixations.csv.gz", behavior=folder / "trials.csv.gz", no_fit=True)
+        tables = results.model_tables(with_slow=True)
+        fits = maaddm_bridge.fit(*tables, mapper=runner.map).parameters.groupby(["participant", "method"])
+        done, wanted = fits["converged"].all().sum(), 2 * len(results.participants)
+        yield f"{name}: default fits that converged", str(done), str(wanted), done == wanted
+        if name in PAPER_TABLE_2:
+            yield from _against_paper(name, *tables, runner)
+
+
+def _against_paper(name: str, trials: pd.DataFrame, dwells: pd.DataFrame, runner: Runner) -> Iterator[Row]:
+    """The paper tests omega with gamma free, and the discounts without omega where that won."""
+    suffix = ",no_omega" if name == "food" else ""
+    variants = [
+        "gamma=free",
+        "gamma=free,no_omega",
+        *(f"{v}{suffix}" for v in ("gamma=product", "theta=1", "phi=1")),
+    ]
+    ranking = maaddm_bridge.compare(trials, dwells, variants, mapper=runner.map)
+    means = ranking.parameters.query("variant == 'gamma=free'").groupby("parameter")["mean"].mean()
+    for parameter, published in PAPER_TABLE_2[name].items():
+        margin = 20 if parameter == "t_er" else 0.05
+        close = abs(means[parameter] - published) <= margin
+        yield (
+            f"{name}: Table 2, {parameter}",
+            f"{means[parameter]:.3g}",
+            f"{published:g} +- {margin:g}",
+            close,
+        )
+    full, plain, best, *restricted = ranking.summary.set_index("variant")["waic"][variants]
+    sign = -1 if name == "food" else 1
+    yield (
+        f"{name}: WAIC without - with omega",
+        f"{plain - full:.0f}",
+        "< 0" if sign < 0 else "> 0",
+        np.sign(plain - full) == sign,
+    )
+    for variant, waic in zip(variants[3:], restricted, strict=True):
+        yield f"{name}: WAIC {variant} - {variants[2]}", f"{waic - best:.0f}", "> 0", waic > best
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (recovery, calibration, real)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--jobs", type=int)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", gazeprep.DataWarning)
+    verdicts = []
+
+    def rows(runner: Runner) -> Iterator[tuple[str, ...]]:
+        for name in arguments.parts:
+            for *texts, met in parts[name](runner):
+                verdicts.append(met)
+                yield *texts, "yes" if met else "NO"
+
+    with Runner(arguments.jobs) as runner:
+        print_table(["check", "result", "target", "met"], rows(runner))
+    sys.exit(not all(verdicts))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""Trials with any drifts, put straight to the compiled kernel, and random ones from each hard corner."""
+
+import numpy as np
+
+from maaddm_bridge.kernel import Likelihood
+from maaddm_bridge.maaddm_kernel import kernel
+
+SIGMA, Z = 2, 3
+
+
+def packed(drifts, durations_ms, choice=0):
+    """With d = 1 and one attribute, a dwell's first feature is its drift."""
+    dwells = np.zeros((len(drifts), 6))
+    dwells[:, 0], dwells[:, 1] = durations_ms, drifts
+    side = {0: 1, 1: -1, None: 0}[choice]
+    trials = np.array([[side, dwells[:, 0].sum(), -10.0, 0, len(drifts)]])
+    return Likelihood(kernel, np.array([0.0, len(drifts)]), trials, dwells)
+
+
+def point(sigma, z=0.5, t_er=0.0, lapse=0.0):
+    return np.array([[1.0, t_er, sigma, z, lapse, 0.0, 0.0, 0.0, 0.0]])
+
+
+def log_density(drifts, durations_ms, sigma, z=0.5, choice=0):
+    return packed(drifts, durations_ms, choice).totals(point(sigma, z))[0]
+
+
+def random_trial(kind, rng):
+    """Arguments for `log_density`."""
+    n = 60 if kind == "60 dwells" else rng.integers(2, 8)
+    sigma, ms = rng.uniform(0.018, 0.035), rng.lognormal(5.6, 0.6, n)
+    drifts = rng.normal(0, 0.002, n)
+    ms[-1] *= rng.uniform(0.02, 1)
+    if kind == "a few ms":
+        ms = rng.dirichlet(np.full(n, 3.0)) * rng.uniform(2, 12)
+    elif kind == "dwells under 1 ms":
+        ms[rng.choice(n, 2, replace=False)] = rng.uniform(0.1, 1, 2)
+    elif kind == "large drifts":
+        drifts *= rng.choice([4, 15, 60])
+        ms *= rng.choice([0.1, 1])
+    elif kind == "much noise":
+        sigma *= 3
+    elif kind == "little noise":
+        sigma /= 4
+    return drifts, ms, sigma, rng.choice([0.5, rng.uniform(0.1, 0.9)]), [0, 1, None][rng.integers(3)]
+
+
+CORNERS = ("a few ms", "dwells under 1 ms", "60 dwells", "large drifts", "much noise", "little noise")
