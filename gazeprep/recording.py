@@ -93,10 +93,11 @@ class Recording:
 
     @property
     def span_ms(self) -> tuple[float, float]:
-        """From the first sample or fixation to the last; NaN if there are none."""
+        """From the first sample to the last or, without samples, over all else that has a time."""
         if len(self.samples):
             return float(self.samples["time_ms"].iloc[0]), float(self.samples["time_ms"].iloc[-1])
-        return float(self.fixations["start_ms"].min()), float(self.fixations["end_ms"].max())
+        times = pd.concat([self.fixations["start_ms"], self.fixations["end_ms"], self.messages["time_ms"]])
+        return float(times.min()), float(times.max())
 
     @property
     def px_per_deg(self) -> float | None:
