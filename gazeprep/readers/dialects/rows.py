@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -80,7 +81,10 @@ class Export:
         """Some rows, given in rising order."""
         start, stop = int(rows[0]), int(rows[-1]) + 1
         chosen: Selection = slice(start, stop) if stop - start == len(rows) else rows
-
+        # A note belongs with the row above it.
+        first_note, last_note = (
+            bisect(self.notes, edge, key=lambda note: max(note.row, 1)) for edge in (start, stop)
+        )
         return Export(
             self.file,
             self.dialect,
@@ -89,7 +93,7 @@ class Export:
             {role: values[chosen] for role, values in self.numbers.items()},
             {role: labels.take(chosen) for role, labels in self.labels.items()},
             self.hits and self.hits.take(rows),
-            [Note(row - start, cells) for row, cells in self.notes if start < max(row, 1) <= stop],
+            [Note(row - start, cells) for row, cells in self.notes[first_note:last_note]],
         )
 
 
