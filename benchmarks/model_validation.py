@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import argparse
 import sys
-import warnings
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,14 +19,15 @@ from scipy import stats
 
 import gazeprep
 import maaddm_bridge
-from benchmarks.harness import SHARED, print_table
+from benchmarks.harness import print_table
 from gazeprep.running import Runner
+from replication.context import Context
 from tests.maaddm_bridge.studies import PAPER_TABLE_2, calibration_ranks, design
 
 Row = tuple[str, str, str, bool]
 
 
-def recovery(runner: Runner) -> Iterator[Row]:
+def recovery(runner: Runner, _: Context) -> Iterator[Row]:
     """100 participants of 330 trials, all at the paper's clothing values."""
     found = maaddm_bridge.recover(design(330, 100), n_participants=100, spread=0, mapper=runner.map)
     converged = found.estimates["converged"].all()
@@ -46,7 +48,7 @@ def recovery(runner: Runner) -> Iterator[Row]:
             yield name, figure, "none", True
 
 
-def calibration(runner: Runner) -> Iterator[Row]:
+def calibration(runner: Runner, _: Context) -> Iterator[Row]:
     """Simulation-based calibration: the rank of the truth among its posterior's draws must be uniform."""
     for method in ("static", "exact"):
         ranks = calibration_ranks(method, n_participants=300, n_trials=60, mapper=runner.map)
@@ -61,16 +63,15 @@ def calibration(runner: Runner) -> Iterator[Row]:
         )
 
 
-def real(runner: Runner) -> Iterator[Row]:
+def real(runner: Runner, context: Context) -> Iterator[Row]:
     for name in ("food", "gda", "tl", "compassion", "envy"):
-        folder = SHARED / "choice" / "yang_krajbich" / name
-        results = gazeprep.run(folder / "fixations.csv.gz", behavior=folder / "trials.csv.gz", no_fit=True)
-        tables = results.model_tables(with_slow=True)
-        fits = maaddm_bridge.fit(*tables, mapper=runner.map).parameters.groupby(["participant", "method"])
+        results = gazeprep.load(context.study(name))
+        assert results.fit is not None
+        fits = results.fit.parameters.groupby(["participant", "method"])
         done, wanted = fits["converged"].all().sum(), 2 * len(results.participants)
         yield f"{name}: default fits that converged", str(done), str(wanted), done == wanted
         if name in PAPER_TABLE_2:
-            yield from _against_paper(name, *tables, runner)
+            yield from _against_paper(name, *results.model_tables(), runner)
 
 
 def _against_paper(name: str, trials: pd.DataFrame, dwells: pd.DataFrame, runner: Runner) -> Iterator[Row]:
@@ -109,18 +110,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--work", type=Path, help="keep the real sets' runs here, for the replication too")
     arguments = parser.parse_args()
-    warnings.simplefilter("ignore", gazeprep.DataWarning)
     verdicts = []
 
-    def rows(runner: Runner) -> Iterator[tuple[str, ...]]:
+    def rows(runner: Runner, context: Context) -> Iterator[tuple[str, ...]]:
         for name in arguments.parts:
-            for *texts, met in parts[name](runner):
+            for *texts, met in parts[name](runner, context):
                 verdicts.append(met)
                 yield *texts, "yes" if met else "NO"
 
-    with Runner(arguments.jobs) as runner:
-        print_table(["check", "result", "target", "met"], rows(runner))
+    with Runner(arguments.jobs) as runner, tempfile.TemporaryDirectory() as scratch:
+        context = Context(arguments.work or Path(scratch), arguments.jobs)
+        print_table(["check", "result", "target", "met"], rows(runner, context))
     sys.exit(not all(verdicts))
 
 

@@ -13,10 +13,10 @@ from maaddm_bridge.passage.wiener import driftless_passage
 
 __all__ = ["BY_DRIFT", "BY_TIME", "DRIFT", "STAGE_COLUMNS", "TIME", "WORK_SIZE", "log_passage"]
 
-_LOG_FIRST_TOLERANCE = -15.0
+_LOG_FIRST_TOLERANCE = -13.0
 # The series is trusted when its error bound is this far under the density. The bound is loose by a factor
-# of a hundred or more.
-_LOG_TRUSTED = -11.0
+# of 500 or more, which leaves an error under 1e-6.
+_LOG_TRUSTED = -8.0
 
 
 @helper

@@ -95,7 +95,7 @@ class Adaptation:
             sum(count * used.parts(self.points).sum(axis=1) for used, count in self._used.items())
         )
         self.weights = _capped(log_density - log_pooled)
-        core, mean, self._covariance = self._fit(self.weights, self._covariance)
+        core, _, self._covariance = self._fit(self.weights, self._covariance)
         flattened, *moments = self._fit(_capped(_FLATTENING * log_density - log_pooled), self._covariance)
         self.proposal = _blend([core, flattened, _guards(*moments)], _SHARES)
 

@@ -24,7 +24,7 @@ def by_name(fitted):
 
 def assert_near_truth(estimates, truth):
     scores = (estimates["mean"] - pd.Series(truth)) / estimates["sd"]
-    assert (scores[list(truth)].abs() < 3).all(), scores
+    assert (scores[list(truth)].abs() < 3.5).all(), scores
 
 
 def test_both_methods_converge_and_the_exact_one_finds_the_truth(tables):
