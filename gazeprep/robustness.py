@@ -108,26 +108,36 @@ def _people_compared(results: Results, notes: list[str]) -> pd.Index:
 
 
 def _variants(first: Results, base: Settings, notes: list[str]) -> Iterator[Variant]:
-    recordings = first.run["recordings"]
-    if all(facts["rate_hz"] and facts["fixation_source"] != "table" for facts in recordings):
-        used = {facts["fixation_source"] for facts in recordings}
-        if "vendor" not in used and first.trials["detector_agreement"].notna().any():
-            yield Variant("fixations=vendor", {"fixations": "vendor"})
-        for name in get_args(Detector):
-            if name not in used:
-                yield Variant(f"detector={name}", {"fixations": "detect", "detector": name})
-    else:
-        notes.append("Detectors were not varied, as that needs gaze samples for every participant.")
     if first.areas["wkt"].notna().any():
-        yield from _margins(base, in_degrees=all(facts["px_per_deg"] for facts in recordings))
+        yield from _detectors(first, notes)
+        yield from _margins(base, in_degrees=all(facts["px_per_deg"] for facts in first.run["recordings"]))
     else:
-        notes.append("Margins were not varied, as the fixations came with their areas already named.")
+        notes.append(
+            "Detectors and margins were not varied: the fixations came with their areas named, and no shapes. "
+            "A run on gaze positions with a layout file can vary them."
+        )
     for rule in get_args(Settings.model_fields["blank_within"].annotation):
         if rule != base.blank_within:
             yield Variant(f"blank_within={rule}", {"blank_within": rule})
     if first.fit and not base.maximum_likelihood:
         # The sampler's own scatter, against which to read the other changes in theta.
         yield Variant("another seed", {"seed": base.seed + 1})
+
+
+def _detectors(first: Results, notes: list[str]) -> Iterator[Variant]:
+    trials = first.trials
+    known = (
+        trials[["effective_rate_hz", "detector_agreement"]].notna().groupby(trials["participant"]).any().all()
+    )
+    if not known["effective_rate_hz"]:
+        notes.append("Detectors were not varied, as that needs gaze samples for every participant.")
+        return
+    used = {facts["fixation_source"] for facts in first.run["recordings"]}
+    if "vendor" not in used and known["detector_agreement"]:
+        yield Variant("fixations=vendor", {"fixations": "vendor"})
+    for name in get_args(Detector):
+        if name not in used:
+            yield Variant(f"detector={name}", {"fixations": "detect", "detector": name})
 
 
 def _margins(base: Settings, *, in_degrees: bool) -> Iterator[Variant]:

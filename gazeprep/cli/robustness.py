@@ -52,4 +52,5 @@ def _farthest(summary: pd.DataFrame) -> pd.DataFrame:
     groups = known.groupby("measure", sort=False)
     table = known.loc[groups["size"].idxmax(), ["measure", "change", "variant"]]
     table["variant"] = table["variant"].where(table["change"] != 0)
-    return table.assign(one_participant=groups["largest_change"].max().to_numpy()).round(3)
+    table["change"] = table["change"].round(3) + 0.0  # adding zero turns -0 into 0
+    return table.assign(one_participant=groups["largest_change"].max().round(3).to_numpy())

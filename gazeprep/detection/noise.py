@@ -42,10 +42,13 @@ def _track_medians(
     steps, shrinkage = (len(sums) - 1) // window, 1 / growth
     for turn in range(2 * len(medians)):
         block = min(turn, 2 * len(medians) - 1 - turn)
-        for k in range(max(block * _STEPS_PER_BLOCK, 1), min((block + 1) * _STEPS_PER_BLOCK, steps)):
-            i = k * window
+        first, end = max(block * _STEPS_PER_BLOCK, 1), min((block + 1) * _STEPS_PER_BLOCK, steps)
+        total_x, total_y = x, y
+        for k in range(first, end):
+            i = (k if turn == block else first + end - 1 - k) * window
             x *= growth if abs(sums[i + window, 0] - 2 * sums[i, 0] + sums[i - window, 0]) > x else shrinkage
             y *= growth if abs(sums[i + window, 1] - 2 * sums[i, 1] + sums[i - window, 1]) > y else shrinkage
+            total_x, total_y = total_x + x, total_y + y
         x, y = max(x, least), max(y, least)
-        medians[block, 0] += x
-        medians[block, 1] += y
+        medians[block, 0] += total_x / (1 + max(end - first, 0))
+        medians[block, 1] += total_y / (1 + max(end - first, 0))

@@ -46,6 +46,13 @@ def test_each_variant_equals_a_run_with_that_setting(recorded, tmp_path, command
     assert row["change"] == pytest.approx(alone - summary["mean"]["as run", "gaze_option_left"])
 
 
+def test_a_run_on_detected_fixations_with_a_margin_is_set_beside_the_vendors_and_none(recorded):
+    results = gazeprep.run(recorded[0], "clothing", detector="ivt", margin_deg=1, **QUICK)
+    variants = set(check_robustness(results, no_fit=True).summary["variant"])
+    assert {"fixations=vendor", "no margin", "margin_deg=0.5"} <= variants
+    assert not {"detector=ivt", "margin_deg=1"} & variants
+
+
 def test_theta_is_refitted(recorded):
     edf, log = recorded
     results = gazeprep.run(edf, "clothing", behavior=log, **QUICK)
@@ -58,7 +65,7 @@ def test_theta_is_refitted(recorded):
 
 def test_a_labelled_table_varies_the_blank_rule_alone(labelled):
     found = check_robustness(gazeprep.run(labelled, **QUICK))
-    assert [note.split(" ")[0] for note in found.notes] == ["Theta", "Detectors", "Margins"]
+    assert [note.split(" ")[0] for note in found.notes] == ["Theta", "Detectors"]
     row = found.summary.set_index(["variant", "measure"]).loc["blank_within=credit", "gaze_option_left"]
     assert row[["change", "largest_change", "n"]].tolist() == pytest.approx([1 / 12, 1 / 6, 2])
 

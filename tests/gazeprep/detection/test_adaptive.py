@@ -171,6 +171,7 @@ BEST_PEER = dict(
 )
 
 
+@pytest.mark.filterwarnings("ignore:.*lies off")
 def test_agreement_with_human_coders(shared):
     scores = []
     for name, (kappa, f1) in BEST_PEER.items():
