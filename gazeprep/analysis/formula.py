@@ -84,9 +84,8 @@ class Design:
         if function == "factor":
             return self._add(label, column.astype("category"), self.sources[argument])
         if not is_numeric_dtype(column):
-            raise InputError(
-                f"{label} needs numbers, but {self.labels[argument]} holds text: {listing(column.dropna().unique(), 3)}."
-            )
+            examples = listing(column.dropna().unique(), 3)
+            raise InputError(f"{label} needs numbers, but {self.labels[argument]} holds text: {examples}.")
         before = floats(column)
         if np.isnan(before).all():
             return self._add(label, column, self.sources[argument])
