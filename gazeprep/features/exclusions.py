@@ -12,32 +12,44 @@ from gazeprep.settings.features import FeatureSettings
 
 SEPARATOR = "; "
 SLOW_RT = "slow RT"
+# A deadline falls on a screen refresh, so logged times miss it by up to this share.
+DEADLINE_SLACK = 0.01
 
 
-def flag_trials(trials: pd.DataFrame, settings: FeatureSettings, *, censoring: bool = False) -> pd.DataFrame:
+def flag_trials(
+    trials: pd.DataFrame, settings: FeatureSettings, deadline_ms: float | None = None
+) -> pd.DataFrame:
     """Add `excluded` and `rt_limit_ms`, and extend `exclusion_reason`, which holds what joining found.
 
-    With `censoring`, a trial without a response stays in, for a model that knows the deadline.
+    A trial that ran into the deadline stays in, because the model censors it there.
     """
     limits = settings.exclusions
-    rules = _limit_rules(trials, limits.trial_min, limits.trial_max, "trials")
+    rt_ms, has_choice = trials["rt_ms"], trials["choice"].notna()
+    sound = trials["exclusion_reason"] == ""
+
+    def as_in_other_trials(present: pd.Series) -> pd.Series:
+        return sound & present.groupby(trials["participant"]).transform("any")
+
+    unanswered = as_in_other_trials(has_choice) & ~has_choice
+    rules = {"choice without an RT": as_in_other_trials(rt_ms.notna()) & has_choice & rt_ms.isna()}
+    if deadline_ms is not None:
+        rules["RT without a choice"] = unanswered & (rt_ms < deadline_ms * (1 - DEADLINE_SLACK))
+    rt_limit_ms = np.nan
+    if settings.exclude == "paper":
+        log_rts = np.log(rt_ms.where(sound & ~unanswered & (rt_ms > 0))).groupby(trials["participant"])
+        rt_limit_ms = np.exp(
+            log_rts.transform("mean") + limits.max_log_rt_sd * log_rts.transform("std")
+        ).round(6)
+        rules |= {
+            "no gaze": trials["n_dwells"] == 0,
+            "no response": unanswered & (deadline_ms is None),
+            "fast RT": rt_ms < limits.min_rt_ms,
+            SLOW_RT: sound & ~unanswered & (rt_ms > rt_limit_ms),
+        }
     if limits.max_edge_blank_ms is not None:
         longest = np.fmax(trials["latency_ms"], trials["end_blank_ms"])
         rules["long blank at an edge"] = longest > limits.max_edge_blank_ms
-    rt_limit_ms = np.nan
-    if settings.exclude == "paper":
-        sound = trials["exclusion_reason"] == ""
-        responded = trials["choice"].notna()
-        log_rt = np.log(trials["rt_ms"].where(sound & (trials["rt_ms"] > 0)))
-        own = log_rt.groupby(trials["participant"])
-        rt_limit_ms = np.exp(own.transform("mean") + limits.max_log_rt_sd * own.transform("std")).round(6)
-        has_choices = responded.groupby(trials["participant"]).transform("any")
-        rules = {
-            "no gaze": trials["n_dwells"] == 0,
-            "no response": sound & has_choices & ~responded & (not censoring),
-            "fast RT": trials["rt_ms"] < limits.min_rt_ms,
-            SLOW_RT: sound & (trials["rt_ms"] > rt_limit_ms),
-        } | rules
+    rules |= _limit_rules(trials, limits.trial_min, limits.trial_max, "trials")
     return _with_reasons(trials, rules).assign(rt_limit_ms=rt_limit_ms)
 
 

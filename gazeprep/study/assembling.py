@@ -13,6 +13,7 @@ import pandas as pd
 from gazeprep.analysis.measures import trial_measures
 from gazeprep.errors import InputError, listing
 from gazeprep.features import flag_trials, gaze_features, summarise_participants, value_scale
+from gazeprep.features.exclusions import DEADLINE_SLACK
 from gazeprep.quality import COLUMNS as QUALITY_COLUMNS
 from gazeprep.readers import to_numbers
 from gazeprep.results import Results
@@ -61,7 +62,7 @@ def assemble(people: list[ParticipantTables], settings: Settings) -> Results:
     _require_distinct_names(own.columns)
     extras = _typed(others, taken={*own.columns, *_FLAGS})
     deadline_ms = _deadline_ms(trials, settings)
-    flagged = flag_trials(pd.concat([own, extras], axis=1), settings, censoring=deadline_ms is not None)
+    flagged = flag_trials(pd.concat([own, extras], axis=1), settings, deadline_ms)
     leading = [name for name in own.columns if name not in (*_FLAGS, *_PROVENANCE)]
     trials = flagged[[*leading, *_FLAGS, *_PROVENANCE, *extras.columns]]
 
@@ -149,6 +150,9 @@ def _deadline_ms(trials: pd.DataFrame, settings: Settings) -> float | None:
     from gazeprep.cells import chosen_layout
 
     layout = chosen_layout(settings)
-    if layout is None or layout.deadline_ms is None or (trials["rt_ms"] > layout.deadline_ms).any():
+    if layout is None or layout.deadline_ms is None:
         return None
-    return float(layout.deadline_ms)
+    slowest_choice_ms = trials["rt_ms"][trials["choice"].notna()].max()
+    return (
+        None if slowest_choice_ms > layout.deadline_ms * (1 + DEADLINE_SLACK) else float(layout.deadline_ms)
+    )

@@ -27,8 +27,15 @@ def test_the_papers_rules_flag_with_every_reason_and_keep_all_rows():
     flagged = flag_trials(table, FeatureSettings())
     assert len(flagged) == 20
     assert reasons(flagged) == {0: "no gaze; fast RT", 2: "slow RT", 3: "no response"}
-    assert 3 not in reasons(flag_trials(table, FeatureSettings(), censoring=True))
     assert reasons(flag_trials(table, FeatureSettings(exclude="none"))) == {}
+
+
+def test_only_a_trial_that_ran_into_the_deadline_is_kept_for_censoring():
+    table = trial_table(choice={0: None, 1: None, 2: None}, rt_ms={0: np.nan, 1: 5016, 3: np.nan})
+    assert reasons(flag_trials(table, FeatureSettings(), deadline_ms=5000)) == {
+        2: "RT without a choice",
+        3: "choice without an RT",
+    }
 
 
 def test_a_limit_can_use_any_measure_that_the_files_give():

@@ -29,7 +29,7 @@ def test_a_flag_wins_and_an_absent_flag_does_not(load):
 
 def test_keys_may_be_typed_like_flags_in_a_file_from_notepad(load):
     settings = load(
-        "Trial-Start = 'go'\r\n[LOG]\r\nRT_unit = 's'\r\nchoices = {F = 'left'}", encoding="utf-8-sig"
+        "Trial-Start = 'go'\r\n[LOG]\r\nRT_unit = 'S'\r\nchoices = {F = 'left'}", encoding="utf-8-sig"
     )
     assert (settings.trial_start, settings.log.rt_unit, settings.log.choices) == ("go", "s", {"F": "left"})
 
