@@ -16,10 +16,8 @@ from maaddm_bridge.estimates import LEAST_ESS, MOST_R_HAT, Estimate, Summary
 from maaddm_bridge.individual import Failure, Task, check_fittable, fit_or_fail
 from maaddm_bridge.model import Model
 from maaddm_bridge.observations import Observations
-from maaddm_bridge.spec import read_spec
+from maaddm_bridge.spec import GROUP, read_spec
 from maaddm_bridge.tables import Study, read_study
-
-GROUP = "group"
 
 
 class Mapper(Protocol):
@@ -63,15 +61,8 @@ class Fit:
         """How the estimates were made, for a methods section."""
         if self.plan.maximum_likelihood:
             return "Estimates are maximum-likelihood values per participant, found by L-BFGS-B."
-        chains, length = (
-            sorted(sizes)
-            for sizes in map(
-                set, zip(*(next(iter(d.values())).shape for d in self.draws.values()), strict=True)
-            )
-        )
-        counts = [
-            f"{sizes[0]}" if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}" for sizes in (chains, length)
-        ]
+        shapes = [next(iter(draws.values())).shape for draws in self.draws.values()]
+        chains, length = (_span(sizes) for sizes in zip(*shapes, strict=True))
         sampler = (
             "Participants were fitted together. The logit of each parameter's place in its range was normal in "
             "the population, with a half-normal(1) prior on its SD; a non-decision time was normal in ms and "
@@ -80,10 +71,14 @@ class Fit:
             else "Each participant's posterior was sampled by Metropolis-Hastings (emcee) from a fitted proposal"
         )
         return (
-            f"{sampler}, in {counts[0]} chains of {counts[1]} draws. A fit counts as converged with R-hat under "
+            f"{sampler}, in {chains} chains of {length} draws. A fit counts as converged with R-hat under "
             f"{MOST_R_HAT:g} and bulk and tail ESS of {LEAST_ESS:g} or more. Estimates are posterior means with "
             "95% highest-density intervals."
         )
+
+
+def _span(counts: Sequence[int]) -> str:
+    return f"{min(counts)}" if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
 
 
 def fit(

@@ -57,7 +57,7 @@ def _node_count(half: float, distance: float, time: float, first: float, mean: f
     if half == 0.0:
         return 1
     slope = abs(mean - distance / time) / spread + abs(first - mean)
-    steepness = half * math.sqrt(slope * slope + 4.0 / time + 16.0)
+    steepness = half * math.sqrt(slope * slope + 6.0 / time + 16.0)
     return min(int(2.0 + 2.6 * math.sqrt(steepness)), _MOST_NODES)
 
 

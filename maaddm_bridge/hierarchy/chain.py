@@ -27,8 +27,8 @@ from maaddm_bridge.parameters import Floats
 # that has strayed where the surrogate is too narrow.
 _DEGREES = 6
 _SETTLING_SWEEPS = 20
-_SPREAD_STEPS = 2
-_JUMP_SHARE = 0.2
+_SPREAD_STEPS = 4
+_JUMP_SHARE = 0.3
 _TARGET_ACCEPTANCE = 0.35
 
 
@@ -38,6 +38,7 @@ class Tuning:
 
     surrogate: Surrogate
     standard: Normal  # where participants' standardised draws lie, if not in a standard normal
+    pooled: NDArray[np.bool_]  # the spreads that, with their locations, move together with the participants
     spread_steps: Floats
     jump_thresholds: Floats  # by participant, the cumulative probabilities of a jump in each cell
     effort: Floats  # moves per sweep, by participant
@@ -72,14 +73,16 @@ class Chain:
         """Let the step sizes settle to the present tuning, then hold them and draw."""
         self.learning_rate = 0.15
         for _ in range(_SETTLING_SWEEPS):
-            self._sweep()
+            self.sweep()
         self.learning_rate = 0.0
-        kept = [[self._sweep() for _ in range(thin)][-1] for _ in range(n_draws)]
+        kept = [[self.sweep() for _ in range(thin)][-1] for _ in range(n_draws)]
         return Draws(*map(np.array, zip(*kept, strict=True)))
 
-    def _sweep(self) -> tuple[Floats, ...]:
+    def sweep(self) -> tuple[Floats, ...]:
         self._move_population()
-        given = self._move_together(self._conditional(self.locations, self.spreads))
+        given = self._conditional(self.locations, self.spreads)
+        if self.tuning.pooled.any():
+            given = self._move_together(given)
         turns = np.floor(self.tuning.effort + self.rng.random())
         for turn in range(int(turns.max())):
             self._move_participants(given, turns > turn)
@@ -128,17 +131,20 @@ class Chain:
         return moved
 
     def _propose_locations(self, locations: Floats, spreads: Floats) -> tuple[Floats, Floats]:
-        mean, precision = self.tuning.surrogate.locations(self.population, spreads[self.population.spread_of])
-        noise = np.linalg.solve(np.linalg.cholesky(precision).T, self.rng.standard_normal(len(mean)))
-        return mean + math.sqrt(1 - self.group_step**2) * (
-            locations - mean
-        ) + self.group_step * noise, spreads
+        """A Crank-Nicolson step in the pooled locations. The others follow as far as they depend on those."""
+        population, step = self.population, self.group_step
+        mean, covariance = self.tuning.surrogate.locations(population, spreads[population.spread_of])
+        free = np.unique(population.location_of[:, self.tuning.pooled[population.spread_of]])
+        own = covariance[free[:, None], free]
+        noise = np.linalg.cholesky(own) @ self.rng.standard_normal(len(free))
+        change = (1 - math.sqrt(1 - step**2)) * (mean - locations)[free] + step * noise
+        return locations + covariance[:, free] @ np.linalg.solve(own, change), spreads
 
     def _propose_spreads(self, locations: Floats, spreads: Floats) -> tuple[Floats, Floats]:
         evidence = partial(self.tuning.surrogate.evidence, locations[self.population.location_of])
         spread_of = self.population.spread_of
         current = evidence(spreads[spread_of])
-        order = self.rng.permutation(np.arange(_SPREAD_STEPS * len(spreads)) % len(spreads))
+        order = self.rng.permutation(np.flatnonzero(self.tuning.pooled).repeat(_SPREAD_STEPS))
         steps = self.group_step * self.tuning.spread_steps[order] * self.rng.standard_normal(len(order))
         for index, step in zip(order, steps, strict=True):
             proposal = spreads.copy()
@@ -153,7 +159,7 @@ class Chain:
         jumps = self.rng.random(len(active)) < _JUMP_SHARE
         straight = given.straighten(self.coordinates)
         redrawn, asymmetry = self._redraw(given.normal, straight)
-        proposal = given.bend(np.where(jumps[:, None], straight + self._jump(given.normal), redrawn))
+        proposal = given.bend(np.where(jumps[:, None], straight + self._jump(given), redrawn))
         prior = given.log_prior(proposal) - given.log_prior(self.coordinates)
         log_likelihood = self.study.totals(proposal, active)
         ratio = log_likelihood - self.log_likelihood + prior + np.where(jumps, 0.0, asymmetry)
@@ -174,13 +180,16 @@ class Chain:
         asymmetry = 0.5 * degrees * np.log((_DEGREES + (new * new).sum(axis=1)) / old_radius)
         return normal.place(self.tuning.standard.place(new)), asymmetry
 
-    def _jump(self, normal: Normal) -> Floats:
-        """A few SDs in one cell, to leave a flat tail or reach another mode. The others follow its ridge."""
-        n = len(self.coordinates)
+    def _jump(self, given: Conditional) -> Floats:
+        """A long step in one cell, to leave a flat tail or reach another mode. The others follow its ridge."""
+        n, root = len(self.coordinates), given.normal.root
         chosen = (self.rng.random((n, 1)) > self.tuning.jump_thresholds).sum(axis=1)
-        direction = apply(normal.root.mT, self.population.to_cells[chosen])
-        length = self.rng.standard_normal(n) * (1 + 3 * self.rng.random(n))
-        return apply(normal.root, direction) * (length / np.sqrt((direction**2).sum(axis=1)))[:, None]
+        cell = self.population.to_cells[chosen]
+        direction = apply(root.mT, cell)
+        own_sd, population_sd = np.sqrt((direction**2).sum(axis=1)), np.sqrt(cell**2 @ given.spreads**2)
+        farthest = np.maximum(4, self.population.rough[chosen] * population_sd / own_sd)
+        length = self.rng.standard_normal(n) * farthest ** self.rng.random(n)
+        return apply(root, direction) * (length / own_sd)[:, None]
 
     def _conditional(self, locations: Floats, spreads: Floats) -> Conditional:
         population = self.population

@@ -1,6 +1,6 @@
 """The population distribution and its priors: the part of a hierarchical fit that is the same for every model.
 
-Each free parameter is mapped to the real line by the logit of its place in its range. Where it varies within
+Each free parameter is mapped to the real line by its link, mostly the logit. Where it varies within
 participants, its cells are rotated into their mean and orthonormal contrasts. These *coordinates* are
 independent normals across participants. Their *locations* differ between groups; their *spreads* are one for
 a parameter's mean and one for all its contrasts.
@@ -13,21 +13,14 @@ from functools import cached_property
 
 import numpy as np
 
+from maaddm_bridge.hierarchy.links import Links
 from maaddm_bridge.observations import Ints
 from maaddm_bridge.parameters import Floats, Parameter
 
 Levels = tuple[str, ...]
 
-# The scale of the half-normal prior of every spread, in logits.
+# The scale of the half-normal prior of every spread, on the links' scale.
 SPREAD_SCALE = 1.0
-
-
-def natural(logit: Floats, low: Floats | float, high: Floats | float) -> Floats:
-    return low + (high - low) / (1 + np.exp(np.minimum(-logit, 700)))
-
-
-def _log_jacobian(logit: Floats) -> Floats:
-    return -np.logaddexp(0, logit) - np.logaddexp(0, -logit)
 
 
 @dataclass(frozen=True)
@@ -50,15 +43,21 @@ class Term:
         basis[:, 1:] /= np.linalg.norm(basis[:, 1:], axis=0)
         return basis
 
-    def log_prior(self, logit: Floats) -> Floats:
+    @cached_property
+    def link(self) -> Links:
+        return Links([self.parameter])
+
+    def log_prior(self, position: Floats) -> Floats:
         """The parameter's own prior, which here is that of a cell's population median, on its own scale."""
-        return self.parameter.log_prior(natural(logit, self.parameter.low, self.parameter.high))[0]
+        return self.parameter.log_prior(self.link.value(position))[0]
 
     def prior_moments(self) -> tuple[float, float]:
         """The mean and variance of that prior."""
         grid = np.linspace(-20, 20, 8001)
         for _ in range(2):  # the second grid resolves a prior that is narrow against the range
-            density = self.log_prior(grid) + _log_jacobian(grid)
+            with np.errstate(divide="ignore", invalid="ignore"):  # at the very ends of a ramp
+                density = self.log_prior(grid) + self.link.log_slope(grid)
+            density[~np.isfinite(density)] = -np.inf
             weights = np.exp(density - density.max())
             mean = np.average(grid, weights=weights)
             variance = np.average((grid - mean) ** 2, weights=weights) + (grid[1] - grid[0]) ** 2
@@ -89,12 +88,13 @@ class Population:
         self.members = np.bincount(self.location_of.ravel())  # participants per location
         # A normal stand-in for the locations' prior, from which proposals are built.
         self.prior_mean, self.prior_precision = np.concatenate(means), np.concatenate(precisions)
-        self.low = np.concatenate([[term.parameter.low] * len(term.cells) for term in terms])
-        self.high = np.concatenate([[term.parameter.high] * len(term.cells) for term in terms])
+        self.links = Links([term.parameter for term in terms for _ in term.cells])
+        self._median_links = Links([term.parameter for term in terms for _ in term.cells * len(term.groups)])
+        self.rough = np.array([term.parameter.rough for term in terms for _ in term.cells])
 
     def values(self, coordinates: Floats) -> Floats:
         """Each term's cells on the natural scale."""
-        return natural(coordinates @ self.to_cells.T, self.low, self.high)
+        return self.links.value(coordinates @ self.to_cells.T)
 
     def total_by_location(self, by_coordinate: Floats) -> Floats:
         return np.bincount(self.location_of.ravel(), by_coordinate.ravel()).astype(np.float64, copy=False)
@@ -104,11 +104,12 @@ class Population:
 
     def prior_excess(self, locations: Floats) -> float:
         """The locations' log prior, less its normal stand-in."""
-        logits = self._to_medians @ locations
-        total = 0.5 * self.prior_precision @ (locations - self.prior_mean) ** 2 + _log_jacobian(logits).sum()
+        medians = self._to_medians @ locations
+        total = 0.5 * self.prior_precision @ (locations - self.prior_mean) ** 2
+        total += self._median_links.log_slope(medians).sum()
         for term, own in zip(self.terms, self.locations, strict=True):
             if term.parameter.family != "uniform":
-                total += term.log_prior(logits[own]).sum()
+                total += term.log_prior(medians[own]).sum()
         return float(total)
 
     def moments(self, index: int, locations: Floats, spreads: Floats) -> tuple[Floats, Floats]:
@@ -118,10 +119,9 @@ class Population:
         centre = locations[..., self.locations[index]].reshape(shape) @ term.basis.T
         own = spreads[..., self.spreads[index]]
         spread = np.sqrt(own[..., 0] ** 2 + own[..., -1] ** 2 * (1 - 1 / len(term.cells)))
-        nodes, weights = np.polynomial.hermite_e.hermegauss(32)
-        weights /= weights.sum()
-        logits = centre[..., None] + spread[..., None, None, None] * nodes
-        values = natural(logits, term.parameter.low, term.parameter.high)
+        scores = np.linspace(-5, 5, 61)
+        weights = np.exp(-0.5 * scores**2) / np.exp(-0.5 * scores**2).sum()
+        values = term.link.value(centre[..., None] + spread[..., None, None, None] * scores)
         mean = values @ weights
         return mean, np.sqrt((values - mean[..., None]) ** 2 @ weights)
 

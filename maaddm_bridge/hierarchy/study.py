@@ -45,7 +45,7 @@ class StudyLikelihood:
         ]
         self._packed = [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
         self._bounds = np.cumsum([(0, 0, 0)] + [tuple(map(len, arrays)) for arrays in parts], axis=0)
-        self.start = self._start(designs)
+        self.start = self._start_values(designs)
 
     def totals(self, coordinates: Floats, active: NDArray[np.bool_] | None = None) -> Floats:
         """The log-likelihood by participant; minus infinity for those who are not `active`."""
@@ -62,14 +62,14 @@ class StudyLikelihood:
         parts = np.split(np.where(np.isfinite(slopes), slopes, 0.0), ends)
         return np.array([part.sum(axis=0) for part in parts]), np.array([part.T @ part for part in parts])
 
-    def _start(self, designs: list[Design]) -> Floats:
+    def _start_values(self, designs: list[Design]) -> Floats:
+        """By participant and cell, on the natural scale."""
         population = self._population
-        values = np.empty((len(designs), len(population.low)))
+        values = np.empty((len(designs), len(population.to_cells)))
         for row, design, columns in zip(values, designs, self.columns, strict=True):
             row[:] = np.repeat(design.base[self._slots], [len(term.cells) for term in population.terms])
             row[columns] = [parameter.start for parameter in design.free]
-        logits = np.log((values - population.low) / (population.high - values))
-        return logits @ np.linalg.inv(population.to_cells).T
+        return values
 
     def _call(self, coordinates: Floats, active: NDArray[np.bool_] | None = None) -> tuple[Floats, Floats]:
         points = self._base.copy()

@@ -86,7 +86,7 @@ class Surrogate:
         return Conditional(centres, spreads, self.normal(centres, spreads), self.bends, shift)
 
     def locations(self, population: Population, spreads: Floats) -> tuple[Floats, Floats]:
-        """The mean and precision of the locations given the spreads, with the participants integrated out."""
+        """The locations' mean and covariance given the spreads, with the participants integrated out."""
         root = self.normal(np.zeros_like(self.slope), spreads).root
         gain = self.curvature @ root @ root.mT
         index, n = population.location_of, len(population.members)
@@ -94,9 +94,8 @@ class Surrogate:
         information = np.bincount(pairs.ravel(), (self.curvature - gain @ self.curvature).ravel(), n * n)
         precision = information.reshape(n, n) + np.diag(population.prior_precision)
         pull = population.total_by_location(self.slope - apply(gain, self.slope))
-        return np.linalg.solve(
-            precision, pull + population.prior_precision * population.prior_mean
-        ), precision
+        covariance = np.linalg.inv(precision)
+        return covariance @ (pull + population.prior_precision * population.prior_mean), covariance
 
     def refit(self, coordinates: Floats, log_likelihood: Floats, metric: Normal) -> Surrogate:
         """The least-squares stand-in over straightened draws, which come by draw and participant."""

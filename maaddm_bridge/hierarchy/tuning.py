@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maaddm_bridge.hierarchy.bends import Bends
 from maaddm_bridge.hierarchy.chain import Chain, Draws, Tuning
@@ -13,8 +14,11 @@ from maaddm_bridge.hierarchy.study import StudyLikelihood
 from maaddm_bridge.hierarchy.surrogate import Normal, Surrogate, apply
 from maaddm_bridge.parameters import Floats
 
-_ASCENT_STEPS = 14
+_ASCENT_STEPS = 7
+# A parameter that can have several modes also starts from these multiples of the model's own start.
+_OTHER_STARTS = (0.05, 2.0)
 _MOST_TUNING_DRAWS = 600
+_POOLED_SHARE = 0.3
 # The autocorrelation time, in sweeps, that more effort is spent to reach, and the most that is spent.
 _PARTICIPANT_TIME, _MOST_EFFORT = 5.0, 4.0
 
@@ -27,8 +31,11 @@ def start_chains(
     given = surrogate.normal(locations[population.location_of], spreads[population.spread_of])
     identity = np.broadcast_to(np.eye(mode.shape[1]), given.root.shape)
     standard = Normal(np.zeros_like(mode), identity, identity)
-    jumps = _jump_thresholds(population, np.ones_like(mode))
-    tuning = Tuning(surrogate, standard, 3 * spreads / np.sqrt(len(mode)), jumps, np.full(len(mode), 2.0))
+    jumps = _jump_thresholds(population, surrogate.bends, np.ones_like(mode))
+    pooled = _pooled(population, surrogate, spreads)
+    tuning = Tuning(
+        surrogate, standard, pooled, 3 * spreads / np.sqrt(len(mode)), jumps, np.full(len(mode), 2.0)
+    )
     chains = []
     for rng in rngs:
         scattered = mode + 1.5 * apply(given.root, rng.standard_normal(mode.shape))
@@ -41,25 +48,39 @@ def start_chains(
 
 
 def _ascend(population: Population, study: StudyLikelihood) -> tuple[Surrogate, Floats, Floats, Floats]:
-    """Fisher scoring of the participants, alternating with an expectation-maximisation step of the population."""
-    point = study.start
-    locations = population.total_by_location(point) / population.members
-    spreads = np.ones(population.spread_of[-1] + 1)
-    for iteration in range(_ASCENT_STEPS):
-        gradient, information = study.scores(point)
-        surrogate = Surrogate(information, gradient + apply(information, point), Bends.none(*point.shape))
-        centres, widths = locations[population.location_of], spreads[population.spread_of]
-        given = surrogate.normal(centres, widths)
-        # Far from the mode the scores overstate the curvature, so a longer step is tried too.
-        tried = point + np.array([0, 0.05, 0.3, 1, 3])[:, None, None] * (given.mean - point)
-        heights = np.array([study.totals(each) for each in tried])
-        heights -= 0.5 * (((tried - centres) / widths) ** 2).sum(axis=-1)
-        point = tried[heights.argmax(axis=0), np.arange(len(point))]
+    """Climb each participant under a wide population, then let it follow them by expectation-maximisation."""
+    links, factors = population.links, (1.0, *_OTHER_STARTS) if population.rough.any() else (1.0,)
+    spreads, peaks = np.ones(population.spread_of[-1] + 1), []
+    for factor in factors:
+        room = np.minimum((study.start - links.low) * factor, 0.9 * (links.high - links.low))
+        values = np.where(population.rough, links.low + room, study.start)
+        point = links.position(values) @ np.linalg.inv(population.to_cells).T
+        for _ in range(_ASCENT_STEPS):
+            point = _climb(population, study, point, spreads)[0]
+        peaks.append(point)
+    point = np.array(peaks)[np.argmax([study.totals(peak) for peak in peaks], axis=0), np.arange(len(point))]
+    for _ in range(_ASCENT_STEPS):
+        point, surrogate, given = _climb(population, study, point, spreads)
         locations = population.total_by_location(point) / population.members
-        if iteration >= _ASCENT_STEPS // 2:  # any earlier, and participants would be held near their start
-            scatter = (point - locations[population.location_of]) ** 2 + (given.root**2).sum(axis=-1)
-            spreads = np.sqrt(population.mean_by_spread(scatter))
+        scatter = (point - locations[population.location_of]) ** 2 + (given.root**2).sum(axis=-1)
+        spreads = np.sqrt(population.mean_by_spread(scatter))
     return surrogate, point, locations, spreads
+
+
+def _climb(
+    population: Population, study: StudyLikelihood, point: Floats, spreads: Floats
+) -> tuple[Floats, Surrogate, Normal]:
+    """A step of Fisher scoring, in a population that is centred on the participants."""
+    gradient, information = study.scores(point)
+    surrogate = Surrogate(information, gradient + apply(information, point), Bends.none(*point.shape))
+    centres = (population.total_by_location(point) / population.members)[population.location_of]
+    widths = spreads[population.spread_of]
+    given = surrogate.normal(centres, widths)
+    # Far from the mode the scores overstate the curvature, so a longer step is tried too.
+    tried = point + np.array([0, 0.05, 0.3, 1, 3])[:, None, None] * (given.mean - point)
+    heights = np.array([study.totals(each) for each in tried])
+    heights -= 0.5 * (((tried - centres) / widths) ** 2).sum(axis=-1)
+    return tried[heights.argmax(axis=0), np.arange(len(point))], surrogate, given
 
 
 def retune(population: Population, tuning: Tuning, draws: Draws, latest: Draws, thin: int) -> Tuning:
@@ -69,8 +90,11 @@ def retune(population: Population, tuning: Tuning, draws: Draws, latest: Draws, 
     return Tuning(
         surrogate,
         standard,
+        _pooled(population, surrogate, draws.spreads.mean(axis=(0, 1))),
         2.4 * draws.spreads.std(axis=(0, 1)),
-        _jump_thresholds(population, _autocorrelation_time(draws.coordinates @ population.to_cells.T)),
+        _jump_thresholds(
+            population, surrogate.bends, _autocorrelation_time(draws.coordinates @ population.to_cells.T)
+        ),
         np.clip(np.sqrt(effort * tuning.effort), 1.5, _MOST_EFFORT),
     )
 
@@ -101,10 +125,15 @@ def _refit(population: Population, old: Surrogate, draws: Draws) -> tuple[Surrog
     return new, _normal_through(np.array(standard))
 
 
-def _jump_thresholds(population: Population, times: Floats) -> Floats:
-    """Jumps favour the cells that mix slowly, and those known to have several modes."""
-    rough = np.array([term.parameter.rough for term in population.terms for _ in term.cells])
-    weights = np.minimum(times, 10) * np.where(rough, 4, 1)
+def _pooled(population: Population, surrogate: Surrogate, spreads: Floats) -> NDArray[np.bool_]:
+    """The spreads whose participants owe much of their place to the population."""
+    root = surrogate.normal(np.zeros_like(surrogate.slope), spreads[population.spread_of]).root
+    return population.mean_by_spread((root**2).sum(axis=-1)) > _POOLED_SHARE * spreads**2
+
+
+def _jump_thresholds(population: Population, bends: Bends, times: Floats) -> Floats:
+    """Jumps favour the cells that mix slowly, and those that can have flat tails or several modes."""
+    weights = np.minimum(times, 10) * np.where(population.rough | bends.to_loose.any(axis=0), 5, 1)
     return (weights.cumsum(axis=1) / weights.sum(axis=1, keepdims=True))[:, :-1]
 
 

@@ -37,7 +37,7 @@ def test_everything_converges_and_each_cell_has_a_group_mean(fitted):
     assert not fitted.warnings
     cells = [f"{frame}, {cue}" for frame in sorted(GAINS) for cue in SHIFTS]
     for name in ("threshold", "slope", "sensitivity"):
-        assert table.query("participant == 'group' and parameter == @name")["condition"].tolist() == cells
+        assert table.query(f"participant == 'group' and parameter == '{name}'")["condition"].tolist() == cells
     own = table.query("participant == 'p003' and parameter == 'threshold'")
     assert own["condition"].tolist() == ["perceptual, neutral", "perceptual, right"]
 
