@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from gazeprep.errors import InputError, listing, nearest
 
@@ -20,6 +21,7 @@ _USUAL_NAMES = {
 HEADER_WORDS = ("participant", "subject", "trial", "block", "choice", "response", "rt", "rt_ms")
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A column's name without regard to letter case, spacing or brackets."""
     return re.sub(r"[\s_\-()\[\]]+", "_", name.casefold()).strip("_")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,7 @@ def as_keys(labels: pd.Series) -> list[Key]:
     return [as_key(label) if isinstance(label, str) else None for label in labels.tolist()]
 
 
+@lru_cache(maxsize=4096)
 def as_key(label: str) -> int | str:
     number = _WHOLE_NUMBER.fullmatch(label)
     return int(number[1]) if number else label.strip().casefold()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,10 @@ def cut_and_join(
         joined = join_by_clock([source.recording for source in sources], log, settings.log)
     else:
         segments = [cut(source.recording, settings) for source in sources]
-        markers = [asdict(own.markers) for own in segments]
+        markers = [
+            own.markers.examples(source.recording.messages)
+            for own, source in zip(segments, sources, strict=True)
+        ]
         joined = join(_recorded(participant, sources, segments), log, settings)
         joined = replace(
             joined, warnings=(*(text for own in segments for text in own.warnings), *joined.warnings)

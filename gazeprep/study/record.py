@@ -14,6 +14,7 @@ from gazeprep.settings import Settings
 from gazeprep.study.gathering import Gathered
 from gazeprep.study.jobs import Failure
 from gazeprep.study.sources import Sources
+from gazeprep.trials import message_pattern
 from gazeprep.user_errors import USER_ERRORS
 
 
@@ -79,12 +80,9 @@ def _notes(
 ) -> list[str]:
     notes = []
     for facts in recordings:
-        if markers := {role: pattern for role, pattern in facts.get("markers", {}).items() if pattern}:
-            notes.append(
-                "Trial markers: "
-                + ", ".join(f"{role} '{pattern}'" for role, pattern in markers.items())
-                + "."
-            )
+        if markers := facts.get("markers"):
+            shown = ", ".join(f"{role} '{message_pattern(text)}'" for role, text in markers.items())
+            notes.append(f"Trial markers: {shown}.")
     if sources.skipped:
         notes.append(f"Not read as recordings: {listing(path.name for path in sources.skipped)}.")
     scale = results.run["value_scale"]

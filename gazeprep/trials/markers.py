@@ -43,6 +43,16 @@ class Markers:
     response: str | None
     end: str | None
 
+    def examples(self, messages: pd.DataFrame) -> dict[str, str]:
+        """For each marker, the first message that it matches, which reads better than its pattern."""
+        texts = messages["text"].tolist()
+        found = {
+            role: next(filter(re.compile(pattern).search, texts), None)
+            for role, pattern in vars(self).items()
+            if pattern
+        }
+        return {role: text for role, text in found.items() if text}
+
 
 def message_pattern(text: str) -> str:
     """A message with its numbers written as N."""
