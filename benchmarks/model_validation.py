@@ -2,7 +2,7 @@
 
     python -m benchmarks.model_validation [recovery] [calibration] [real] [--jobs N]
 
-Takes about ten core-minutes in all, and exits with status 1 if a target is missed.
+Takes about fifteen core-minutes in all, and exits with status 1 if a target is missed.
 """
 
 from __future__ import annotations
@@ -50,13 +50,13 @@ def recovery(runner: Runner, _: Context) -> Iterator[Row]:
 
 def calibration(runner: Runner, _: Context) -> Iterator[Row]:
     """Simulation-based calibration: the rank of the truth among its posterior's draws must be uniform."""
-    for method in ("static", "exact"):
-        ranks = calibration_ranks(method, n_participants=300, n_trials=60, mapper=runner.map)
+    for method, count in (("static", 1000), ("exact", 300)):
+        ranks = calibration_ranks(method, n_participants=count, n_trials=60, mapper=runner.map)
         p_values = ranks.apply(lambda column: stats.kstest(column, "uniform").pvalue)
         least = 0.05 / len(p_values)
-        figure = ", ".join(f"{name} {p:.2f}" for name, p in p_values.items())
+        figure = ", ".join(f"{name} {p:.3f}" for name, p in p_values.items())
         yield (
-            f"calibration, {method}: KS p of 300 ranks",
+            f"calibration, {method}: KS p of {count} ranks",
             figure,
             f"all over {least:.3f}",
             p_values.min() > least,

@@ -43,7 +43,7 @@ def check_times(data: Observations, model: Model, place: Place, responses: bool)
         refuse(
             answered & ~(rt_ms > 0), place, "has a choice but no positive rt_ms. Fill it in or drop the trial"
         )
-    gaze_ms = np.bincount(data.dwell_row, data.dwell_ms, len(data))
+    gaze_ms = np.bincount(data.dwell_row, data.dwell_ms, len(data)).astype(np.float64)
     for name, ms in (("rt_ms", np.where(answered, rt_ms, 0.0)), ("a total duration_ms", gaze_ms)):
         _check_unit(name, ms, place)
     refuse(

@@ -72,17 +72,20 @@ def find_value_columns(trials: pd.DataFrame, dwells: pd.DataFrame | None) -> lis
     for table, column in ((trials, "choice"), (dwells, "option")):
         if table is not None and column in table:
             seen |= {label.casefold() for label in as_labels(table[column].drop_duplicates()).dropna()}
-    cells = []
-    for words in (
-        str(column).split("_")[1:] for column in trials.columns if str(column).startswith("value_")
-    ):
-        lengths = [n for n in range(1, len(words) + 1) if "_".join(words[:n]).casefold() in seen]
-        length = max(lengths, default=1)
-        cells.append(("_".join(words[:length]), "_".join(words[length:]) or ONLY_ATTRIBUTE))
-    recognised = [cell for cell in cells if cell[0].casefold() in seen]
-    # A log may hold other columns, like value_difference, that only look like an option's.
-    if len({option for option, _ in recognised}) > 1:
-        cells = recognised
+    named = {
+        column: _split(column, seen) for column in map(str, trials.columns) if column.startswith("value_")
+    }
+    known = [cell for cell in named.values() if cell[0].casefold() in seen]
+    cells = list(named.values())
+    if len({option for option, _ in known}) > 1:
+        # A log may hold other columns, like value_difference, that only look like an option's. One that nobody
+        # chose or looked at is an option if it is spelled like the others.
+        suffixes = tuple(f"_{attribute}" for _, attribute in known)
+        cells = [
+            cell
+            for column, cell in named.items()
+            if cell in known or column.endswith(suffixes) or dwells is None
+        ]
     if len({option for option, _ in cells}) < 2:
         raise ModelError(
             "The trial table needs a column value_<option>_<attribute> for each cell of two or more options. "
@@ -91,6 +94,15 @@ def find_value_columns(trials: pd.DataFrame, dwells: pd.DataFrame | None) -> lis
     if len(cells) > _MOST_CELLS:
         raise ModelError(f"The trial table has {len(cells)} value columns, and the limit is {_MOST_CELLS}.")
     return cells
+
+
+def _split(column: str, options: set[str]) -> tuple[str, str]:
+    """The longest known option that a value column begins with, or else its first word; and the rest."""
+    words = column.split("_")[1:]
+    length = max(
+        (n for n in range(1, len(words) + 1) if "_".join(words[:n]).casefold() in options), default=1
+    )
+    return "_".join(words[:length]), "_".join(words[length:]) or ONLY_ATTRIBUTE
 
 
 def read_values(
@@ -103,7 +115,7 @@ def read_values(
     values = np.column_stack([read_numbers(trials, name, place) for name in names])
     missing = np.isnan(values)
     refuse(
-        missing.any(axis=1),
+        missing.sum(axis=1) > 0,
         place,
         lambda row: f"has no {names[missing[row].argmax()]}. Fill it in or drop the trial",
     )

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from maaddm_bridge.errors import ModelError
-from maaddm_bridge.fitting import GROUP, Mapper, Plan, carry_out, serial
+from maaddm_bridge.fitting import Mapper, Plan, carry_out, serial
 from maaddm_bridge.model import MODELS, Model, build_model
-from maaddm_bridge.spec import read_spec
+from maaddm_bridge.spec import GROUP, ModelSpec, read_spec
 from maaddm_bridge.tables import Study, read_study
 
 Variants = Mapping[str, Mapping[str, Any]]
@@ -61,7 +61,7 @@ def compare(
             "Every participant is excluded or has no usable trial, so there is nothing to compare."
         )
     studies = {
-        name: read_study(trials, dwells, _changed(base, changes).spec)
+        name: read_study(trials, dwells, _changed(base, changes))
         for name, changes in _choose(base.model, variants).items()
     }
     pointwise, parameters, sizes, warnings = {}, {}, {}, list(base.warnings)
@@ -90,27 +90,25 @@ def _choose(model: Model, variants: Variants | Sequence[str] | None) -> Variants
     return variants
 
 
-def _changed(base: Study, changes: Mapping[str, Any]) -> Model:
+def _changed(base: Study, changes: Mapping[str, Any]) -> ModelSpec:
     """A variant keeps the study's fixed values, priors and `vary` for the parameters that it still has."""
     old, data = base.model, max(base.participants, key=len)
-    plain = old.spec.model_dump() | {"fixed": {}, "priors": {}, "vary": ()} | dict(changes)
-    model = build_model(read_spec(plain), old.options, old.attributes)
+    old.parameters(data, old.methods[0])  # refuses a misspelt name, which would otherwise just be dropped
+    keywords: dict[str, Any] = old.spec.model_dump() | {"fixed": {}, "priors": {}, "vary": ()} | dict(changes)
+    model = build_model(read_spec(keywords), old.options, old.attributes)
     if (model.needs_rt, model.spec.deadline_ms) != (old.needs_rt, old.spec.deadline_ms):
         raise ModelError(
             "Variants must explain the same data, so they cannot differ in using RTs or a deadline."
         )
-    old.parameters(data, old.methods[0])
-    names = {p.name for p in model.declare(data, model.methods[0]) if not p.unused}
-    names -= {*model.spec.fixed, *model.spec.priors}
+    names = {p.name for p in model.declare(data, model.methods[0]) if not p.unused} - model.spec.fixed.keys()
     for key in ("fixed", "priors"):
-        plain[key] = {name: entry for name, entry in getattr(old.spec, key).items() if name in names} | plain[
-            key
-        ]
-    if old.spec.vary and "vary" not in changes:
-        plain["vary"] = [name for name in old.spec.vary if name in names]
-        plain["condition"] = plain["condition"] if plain["vary"] else ()
-        plain["vary"] = plain["vary"] if plain["condition"] else ()
-    return build_model(read_spec(plain), old.options, old.attributes)
+        kept = (names - model.spec.priors.keys()) & getattr(old.spec, key).keys()
+        keywords[key] = {name: getattr(old.spec, key)[name] for name in sorted(kept)} | keywords[key]
+    if old.spec.vary and model.spec.condition and "vary" not in changes:
+        keywords["vary"] = [name for name in old.spec.vary if name in names]
+        # An empty `vary` would mean all parameters.
+        keywords["condition"] = model.spec.condition if keywords["vary"] else ()
+    return read_spec(keywords)
 
 
 def _count_free(parameters: pd.DataFrame, priors: Mapping[str, Mapping[str, str]]) -> int:

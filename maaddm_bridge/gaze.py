@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -93,9 +94,9 @@ def _growth(count: Ints, ms: Floats) -> float:
 class _Pools:
     """Sorted samples of durations, one set per cell."""
 
-    def __init__(self, samples: ArrayLike | Sequence[ArrayLike], n_cells: int, name: str) -> None:
+    def __init__(self, samples: Any, n_cells: int, name: str) -> None:
         per_cell = isinstance(samples, Sequence) and len(samples) > 0 and np.ndim(samples[0]) == 1
-        sets = [np.sort(np.ravel(ms).astype(float)) for ms in (samples if per_cell else [samples] * n_cells)]  # type: ignore[union-attr]
+        sets = [np.sort(np.ravel(ms).astype(float)) for ms in (samples if per_cell else [samples] * n_cells)]
         if len(sets) != n_cells or not all(ms.size and ms[0] >= 0 and ms[-1] < np.inf for ms in sets):
             raise ModelError(
                 f"Gaze habits: {name} needs durations of 0 ms or more, for all cells or each one."

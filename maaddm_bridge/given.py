@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from maaddm_bridge.parameters import check_names
 from maaddm_bridge.spec import ModelSpec, read_spec
 from maaddm_bridge.tables import Study
 
-Given = Mapping[str, float] | pd.DataFrame
+Given: TypeAlias = Mapping[str, float] | pd.DataFrame
 
 
 def spec_for(parameters: Given, keywords: dict[str, Any]) -> ModelSpec:

@@ -42,6 +42,9 @@ def fit_or_fail(task: Task) -> Estimate | Failure:
         return fit_participant(task)
     except ModelError as error:
         return Failure(task.data.participant, task.method, str(error))
+    except np.linalg.LinAlgError:
+        cause = "The posterior is too degenerate to sample. Check these trials, or fix some parameters."
+        return Failure(task.data.participant, task.method, cause)
 
 
 def check_fittable(data: Observations) -> None:

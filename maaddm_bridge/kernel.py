@@ -30,11 +30,12 @@ _VECTOR, _MATRIX = numba.float64[::1], numba.float64[:, ::1]
 _ARGUMENTS = (_VECTOR, _VECTOR, _MATRIX, _MATRIX, _VECTOR, _VECTOR)
 # Sums may be reordered, but infinities and NaN keep their meaning.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
-# For a function that only kernels call and that allocates nothing. With no Python wrapper and no
-# reference counting it compiles in half the time, and passing it an array is free.
-helper = numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
-allocating_helper = numba.njit(_nrt=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+# For a function that only kernels call. With no Python wrapper it compiles in half the time; and if it
+# allocates nothing, it needs no reference counting, so that passing it an array is free.
+helper: Any = numba.njit(**_INNER | {"_nrt": False})
+allocating_helper: Any = numba.njit(**_INNER | {"_nrt": True})
 
 
 @cache

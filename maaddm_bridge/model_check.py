@@ -15,12 +15,12 @@ import pandas as pd
 
 from maaddm_bridge.design import Design, split_label
 from maaddm_bridge.errors import ModelError
-from maaddm_bridge.fitting import GROUP, Mapper, serial
+from maaddm_bridge.fitting import Mapper, serial
 from maaddm_bridge.given import GivenValues
 from maaddm_bridge.model import Model
 from maaddm_bridge.observations import NO_RESPONSE, Observations, random_stream
 from maaddm_bridge.simulation import completed, habits_of, simulate_participant
-from maaddm_bridge.spec import read_spec
+from maaddm_bridge.spec import GROUP, read_spec
 from maaddm_bridge.tables import only_usable, read_study
 
 _FEWEST_REPEATS, _MOST_REPEATS = 10, 1000

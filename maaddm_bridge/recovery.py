@@ -11,12 +11,13 @@ import pandas as pd
 
 from maaddm_bridge.design import Design
 from maaddm_bridge.errors import ModelError
-from maaddm_bridge.fitting import GROUP, Mapper, Plan, carry_out, serial
+from maaddm_bridge.fitting import Mapper, Plan, carry_out, serial
 from maaddm_bridge.given import Given, GivenValues, labels_of, spec_for
 from maaddm_bridge.individual import FEWEST_TRIALS
 from maaddm_bridge.observations import Observations, random_stream
 from maaddm_bridge.parameters import Parameter
 from maaddm_bridge.simulation import completed, habits_of, repeated, simulate_participant
+from maaddm_bridge.spec import GROUP
 from maaddm_bridge.tables import Study, only_usable, read_study
 
 _MOST_PARTICIPANTS, _MOST_TRIALS = 10_000, 100_000

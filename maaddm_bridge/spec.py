@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from maaddm_bridge.errors import ModelError
 
+GROUP = "group"  # the participant of a result that is the whole group's
+
 
 class ModelSpec(BaseModel):
     """A model and its variant. Each field is a keyword of the package's functions."""

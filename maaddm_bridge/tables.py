@@ -76,13 +76,27 @@ def read_study(
         model,
         split(everyone, usable & ~(slow & (everyone.choice != NO_RESPONSE))),
         split(censored, usable & (censored.cell_ms.any(axis=1) | ~slow)),
-        [
-            f"{rows.sum()} of {len(trials)} trials are left out of the fit for having {what}. "
-            f"{place(int(rows.argmax()))} is the first."
-            for what, rows in lacking.items()
-            if rows.any()
-        ],
+        [*_left_out(lacking, place), *(_never_seen(everyone) if model.needs_gaze else ())],
     )
+
+
+def _left_out(lacking: dict[str, NDArray[np.bool_]], place: Place) -> list[str]:
+    return [
+        f"{rows.sum()} of {len(rows)} trials are left out of the fit for having {what}. "
+        f"{place(int(rows.argmax()))} is the first."
+        for what, rows in lacking.items()
+        if rows.any()
+    ]
+
+
+def _never_seen(data: Observations) -> list[str]:
+    seen = data.cell_ms.sum(axis=0).reshape(len(data.options), len(data.attributes))
+    totals = zip((*data.options, *data.attributes), (*seen.sum(axis=1), *seen.sum(axis=0)), strict=True)
+    return [
+        f"No dwell is on {name!r}, whose values still count in the model. If it was not shown, drop its columns."
+        for name, ms in totals
+        if ms == 0
+    ]
 
 
 def _model_for(trials: pd.DataFrame, dwells: pd.DataFrame | None, spec: ModelSpec, responses: bool) -> Model:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -71,7 +71,9 @@ def open_input(context: typer.Context, *, as_fitted: bool = False) -> Source:
         flags[key] = pairs(flags[key])
     for key in flags.keys() & {"out", "behavior"}:
         flags[key] = Path(flags[key])
-    return open_source(Path(given["source"]), given["config"], as_fitted=as_fitted, **flags)
+    opened = open_source(Path(given["source"]), given["config"], as_fitted=as_fitted, **flags)
+    show_warnings(opened.warnings)
+    return opened
 
 
 def pairs(texts: Sequence[str]) -> dict[str, str]:
@@ -108,7 +110,7 @@ def save_tables(source: Source, part: str, tables: Mapping[str, pd.DataFrame]) -
     say(f"\nWrote {', '.join(f'{name}.csv' for name in tables)} in {source.out / part}.")
 
 
-def show_warnings(warnings: Sequence[Any]) -> None:
+def show_warnings(warnings: Sequence[str]) -> None:
     for text in warnings[:_MOST_WARNINGS]:
         warn(text)
     if len(warnings) > _MOST_WARNINGS:

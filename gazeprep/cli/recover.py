@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -53,66 +54,66 @@ def recover(
     seed: options.Seed = None,
 ) -> None:
     """Simulate on a study's own design, refit, and show bias, correlation and coverage."""
+    opened = shared.open_input(context, as_fitted=True)
+    if check:
+        _check(opened)
+    else:
+        _recover(
+            opened,
+            shared.pairs(values or ()),
+            [*lengths] if lengths else [None],
+            n_participants=participants,
+            spread=spread,
+        )
+
+
+def _recover(opened: Source, values: dict[str, str], lengths: Sequence[int | None], **scope: Any) -> None:
     import pandas as pd
 
     import maaddm_bridge
     from gazeprep.fitting.actions import true_values
 
-    opened = shared.open_input(context, as_fitted=True)
-    if check:
-        _check(opened)
-        return
-    design, parameters, _, origin = true_values(opened, shared.pairs(values or ()))
-    plan = (
-        opened.settings.model_dump(include={"method", "hierarchical", "maximum_likelihood"}) | opened.keywords
-    )
-    design = design[~design["participant"].isin(opened.excluded)] if opened.anyone_included else design
-    own_length = round(len(design) / design["participant"].nunique()) if "participant" in design else 0
+    design, parameters, _, origin = true_values(opened, values)
+    if opened.left_out:
+        design = design[~design["participant"].isin(opened.left_out)]
+    keywords = opened.settings.model_dump(include={"method", "hierarchical", "maximum_likelihood"})
+    keywords |= opened.keywords | scope
+    summaries, estimates = [], []
     with shared.running(opened) as runner:
-        found = {
-            count or own_length: maaddm_bridge.recover(
-                design,
-                opened.dwells,
-                parameters,
-                n_participants=participants,
-                n_trials=count,
-                spread=spread,
-                mapper=runner.map,
-                **plan,
+        found = [
+            maaddm_bridge.recover(
+                design, opened.dwells, parameters, n_trials=length, mapper=runner.map, **keywords
             )
-            for count in lengths or [None]
-        }
-    say(f"Simulated {participants} participants around {origin}.")
-    for count, recovery in found.items():
-        show_table(recovery.summary.drop(columns="n"), f"With {count} trials each:")
+            for length in lengths
+        ]
+    say(f"Simulated {scope['n_participants']} participants around {origin}.")
+    for length, recovery in zip(lengths, found, strict=True):
+        n_trials = length or round(len(design) / design["participant"].nunique())
+        show_table(recovery.summary.drop(columns="n"), f"With {n_trials} trials each:")
         shared.show_warnings(recovery.warnings)
-    if any(set(recovery.summary["method"]) > {"exact"} for recovery in found.values()):
+        summaries.append(recovery.summary.assign(n_trials=n_trials))
+        estimates.append(recovery.estimates.assign(n_trials=n_trials))
+    if summaries[0]["method"].nunique() > 1:
         say(
             "\nThe static t_er includes the time off the cells, so it lies above the simulated value by design."
         )
-    tables = {
-        name: pd.concat(
-            {count: getattr(own, name) for count, own in found.items()}, names=["n_trials"]
-        ).reset_index(level=0)
-        for name in ("summary", "estimates")
-    }
-    shared.save_tables(opened, "recover", tables)
+    shared.save_tables(
+        opened, "recover", {"summary": pd.concat(summaries), "estimates": pd.concat(estimates)}
+    )
 
 
 def _check(opened: Source) -> None:
-    from gazeprep.fitting.actions import check_source, save_fit
+    from gazeprep.fitting.actions import check_source
 
     with shared.running(opened) as runner:
-        fitted = check_source(opened, runner)
-    save_fit(opened, fitted)
-    table = fitted.tables["model_check"]
+        table = check_source(opened, runner)
     # The mean over participants comes last, if there are several.
     overall = table[table["participant"] == table["participant"].iloc[-1]]
     show_table(overall, "The real static estimates, and the 95% range of those simulated from the exact fit:")
-    outside = ", ".join(overall["parameter"][~overall["inside"]].unique())
-    say(
-        f"\nOutside that range: {outside}. Gaze may not work here as the model assumes; late gaze may follow the choice."
-        if outside
-        else "\nAll lie inside it: the exact fit accounts for the static estimates."
-    )
+    if outside := ", ".join(overall["parameter"][~overall["inside"]].unique()):
+        say(
+            f"\nOutside that range: {outside}. The data depart from the model; late gaze may follow the choice."
+        )
+    else:
+        say("\nAll lie inside it: the exact fit accounts for the static estimates.")
     say(f"Each participant's rows are in {opened.out / 'fit' / 'model_check.csv'}.")

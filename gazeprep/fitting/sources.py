@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,13 @@ from gazeprep import output
 from gazeprep.errors import InputError, listing
 from gazeprep.fitting.results import excluded_participants
 from gazeprep.fitting.study_fit import StudyFit
+from gazeprep.output.folder import RUN_RECORD
 from gazeprep.results import Results
 from gazeprep.settings import Settings, load_settings
 from gazeprep.settings.features import DwellSettings, FeatureSettings
 from gazeprep.settings.fitting import FitSettings
 from gazeprep.settings.study import DEFAULT_OUT
+from maaddm_bridge.spec import ModelSpec
 
 # The run's own fit settings, kept in run.json once a refit has put others in force.
 AS_RUN = "fit_settings_of_run"
@@ -33,6 +36,7 @@ class Source:
     out: Path
     results: Results | None = None  # None for a log alone
     in_place: bool = False  # `out` is the folder that the results came from
+    warnings: Sequence[str] = ()  # from reading a table
 
     @property
     def keywords(self) -> dict[str, Any]:
@@ -46,48 +50,66 @@ class Source:
         return fit if fit and fit.model == self.settings.model else None
 
     @property
-    def anyone_included(self) -> bool:
-        return bool(self.excluded) and not self.trials["participant"].isin(self.excluded).all()
+    def left_out(self) -> list[str]:
+        """The excluded participants, unless that is everyone."""
+        return (
+            self.excluded
+            if self.excluded and not self.trials["participant"].isin(self.excluded).all()
+            else []
+        )
 
 
 def open_source(path: Path, config: Path | None, *, as_fitted: bool = False, **flags: Any) -> Source:
     """Open an input under the study file and flags.
 
     In a folder these change the settings of its run, so that one refit's flags do not leak into the next; or,
-    if `as_fitted`, the settings of its present fit.
+    if `as_fitted`, the model is that of its present fit.
     """
     if not path.exists():
         raise InputError(f"{path} does not exist. Give an output folder of `gazeprep run`, or a table.")
     if path.is_dir() and flags.get("behavior") is None:
-        results = output.load(path)
-        settings = _settings_of_folder(results, config, as_fitted, flags)
-        out = flags.get("out") or path
+        results, out = output.load(path), flags.get("out") or path
+        source = _of_results(results, _settings_of_folder(results, config, as_fitted, flags), out)
+        source = replace(source, in_place=out.resolve() == path.resolve())
     else:
-        settings = load_settings(config, base={"out": DEFAULT_OUT}, inputs=[path], **flags)
-        out = settings.out or DEFAULT_OUT
-        if settings.behavior is None or settings.behavior.resolve() == path.resolve():
-            output.check_writable(out)
-            return Source(_read_log(path), None, [], settings, out)
-        from gazeprep.study import run_study
+        source = _of_table(path, load_settings(config, base={"out": DEFAULT_OUT}, inputs=[path], **flags))
+    output.check_writable(source.out)
+    if not source.in_place and (source.out / RUN_RECORD).exists():
+        inputs = source.results and source.results.run["inputs"]
+        if output.load(source.out).run["inputs"] != inputs:
+            raise InputError(f"{source.out} holds a run of other data. Choose another --out.")
+    return source
 
-        results = run_study(settings.model_copy(update={"out": None, "no_fit": True}))
-        settings = settings.model_copy(update={"deadline_ms": results.settings.deadline_ms})
-    output.check_writable(out)
-    in_place = out.resolve() == path.resolve()
+
+def _of_results(results: Results, settings: Settings, out: Path) -> Source:
     return Source(
-        *results.model_tables(with_slow=True),
-        excluded_participants(results),
-        settings,
-        out,
-        results,
-        in_place,
+        *results.model_tables(with_slow=True), excluded_participants(results), settings, out, results
     )
+
+
+def _of_table(path: Path, settings: Settings) -> Source:
+    out = settings.out or DEFAULT_OUT
+    if settings.behavior is None or settings.behavior.resolve() == path.resolve():
+        log = _read_log(path)
+        values = log.filter(regex="^value_").select_dtypes("number")
+        low, high = values.min(axis=None), values.max(axis=None)
+        unscaled = f"A log alone is not rescaled. Its values run from {low:g} to {high:g}; the defaults suit 1 to 10."
+        return Source(log, None, [], settings, out, warnings=[unscaled] if low < 0 or high > 10 else [])
+    from gazeprep.study import run_study
+
+    results = run_study(settings.model_copy(update={"out": None, "no_fit": True}))
+    settings = settings.model_copy(update={"deadline_ms": results.settings.deadline_ms})
+    warnings = [*results.run["warnings"], *(failure["message"] for failure in results.run["failures"])]
+    return replace(_of_results(results, settings, out), warnings=warnings)
 
 
 def _settings_of_folder(
     results: Results, config: Path | None, as_fitted: bool, flags: dict[str, Any]
 ) -> Settings:
-    base = results.run["settings"] | ({} if as_fitted else results.run.get(AS_RUN, {}))
+    as_run = results.run.get(AS_RUN, {})
+    base = results.run["settings"] | {
+        key: as_run[key] for key in as_run if not (as_fitted and key in ModelSpec.model_fields)
+    }
     before, after = load_settings(base=base), load_settings(config, base=base, **flags)
     earlier = [*FeatureSettings.model_fields, *DwellSettings.model_fields]
     if results.trials["choice"].isna().any() and before.deadline_ms is None:

@@ -12,8 +12,8 @@ import pandas as pd
 from gazeprep.errors import InputError
 from gazeprep.fitting.draws import Draws, Key, StoredDraws, file_names, write_draws
 from gazeprep.output import write_table
+from maaddm_bridge.spec import GROUP
 
-GROUP = "group"
 _RECORD, _DRAWS, _PARAMETERS = "fit.json", "draws", "parameters"
 _FACTS = ("model", "description", "estimation", "meanings", "priors", "failures", "warnings")
 

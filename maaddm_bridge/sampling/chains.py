@@ -57,7 +57,7 @@ def _start(
     sampler = emcee.EnsembleSampler(
         n_chains, target.size, independent.log_density, moves=moves, vectorize=True
     )
-    starts = rng.choice(adaptation.points, n_chains, replace=False, p=adaptation.weights)
+    starts = rng.choice(adaptation.points, n_chains, p=adaptation.weights)
     return sampler, emcee.State(starts, random_state=np.random.RandomState(rng.integers(2**32)).get_state())
 
 

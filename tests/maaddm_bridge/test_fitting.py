@@ -54,19 +54,23 @@ def test_a_posterior_with_two_modes_in_t_er_matches_a_grid():
     lost = dwells["trial"] == 1
     dwells.loc[lost, "duration_ms"] *= 330 / dwells.loc[lost & dwells["option"].notna(), "duration_ms"].sum()
     fixed = {name: CLOTHING[name] for name in ("d", "theta", "phi", "omega")}
-    spec = {"fixed": fixed, "lapse": 1e-5, "priors": {"sigma": "lognormal(0.03, 0.2)"}}
+    spec = {
+        "fixed": fixed,
+        "lapse": 1e-12,
+        "priors": {"sigma": "lognormal(0.03, 0.1)", "t_er": "uniform(0, 621)"},
+    }
     study = read_study(trials, dwells, ModelSpec(**spec))
     plan = Design(study.model, study.participants[0], "exact")
-    t_er, sigma = np.meshgrid(
-        np.arange(1, plan.free[0].high, 2.0), np.linspace(0.012, 0.06, 49), indexing="ij"
-    )
+    t_er, sigma = np.meshgrid(np.arange(1.5, 620, 3.0), np.linspace(0.016, 0.05, 18), indexing="ij")
     log = plan.log_likelihood(np.column_stack([t_er.ravel(), sigma.ravel()])).reshape(t_er.shape)
-    mass = np.exp(log - log.max()) * stats.lognorm.pdf(sigma, 0.2, scale=0.03)
+    mass = np.exp(log - log.max()) * stats.lognorm.pdf(sigma, 0.1, scale=0.03)
     mass /= mass.sum()
     assert 0.1 < mass[t_er < 330].sum() < 0.9
     draws = fit(trials, dwells, method="exact", **spec).draws["p1", "exact"]
     assert (
-        np.abs(np.mean(draws["t_er"].ravel()[:, None] < t_er[:, 0] + 1, axis=0) - mass.sum(1).cumsum()).max()
+        np.abs(
+            np.mean(draws["t_er"].ravel()[:, None] < t_er[:, 0] + 1.5, axis=0) - mass.sum(1).cumsum()
+        ).max()
         < 0.05
     )
     assert draws["sigma"].mean() == pytest.approx((mass * sigma).sum(), rel=0.015)

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 from maaddm_bridge import ModelError, fit, log_likelihood, simulate
+from maaddm_bridge.spec import ModelSpec
+from maaddm_bridge.tables import read_study
 from tests.maaddm_bridge.studies import CLOTHING, design
 
 TRIALS, DWELLS = simulate(design(30, 2), CLOTHING)
@@ -94,3 +96,15 @@ def test_trials_without_a_likelihood_are_left_out_aloud():
     )
     assert "1 of 60 trials are left out of the fit for having no response" in fitted.warnings[0]
     assert "2 of 60 trials are left out of the fit for having no gaze" in fitted.warnings[1]
+
+
+def test_an_attribute_that_nobody_looks_at_is_pointed_out():
+    trials = TRIALS.assign(
+        value_left_sum=TRIALS["value_left_a"] / 2, value_right_sum=TRIALS["value_right_a"] / 2
+    )
+    assert "No dwell is on 'sum'" in fit(trials, DWELLS, method="static", maximum_likelihood=True).warnings[0]
+
+
+def test_an_option_that_nobody_chose_or_saw_is_still_an_option():
+    study = read_study(TRIALS.assign(value_middle_a=1, value_middle_b=1), DWELLS, ModelSpec())
+    assert study.model.options == ("left", "right", "middle")

@@ -150,3 +150,19 @@ def test_a_refit_refuses_settings_that_would_change_the_features(command, out, t
     status, printed = command("fit", out, "--config", tmp_path / "study.toml")
     assert status == 2
     assert "value_range decides the trials and values" in printed
+
+
+def test_results_never_land_in_the_folder_of_other_data(command, study, out):
+    status, printed = command("simulate", study / "log.csv", "--out", out)
+    assert status == 2
+    assert "holds a run of other data" in printed
+
+
+def test_a_planned_design_can_be_simulated_from_a_log_alone(command, tmp_path):
+    design(50).assign(value_left_a=80).rename(columns=str.upper).to_csv(
+        tmp_path / "plan.csv", sep=";", index=False
+    )
+    status, printed = command("simulate", tmp_path / "plan.csv", "--out", tmp_path / "o")
+    assert status == 0
+    assert "values run from 1 to 80" in printed
+    assert (pd.read_csv(tmp_path / "o" / "simulated" / "trials.csv")["choice"] == "left").all()
