@@ -103,8 +103,10 @@ def _invent(
             parameter, values[label if label in values else parameter.name], quirks[parameter.name]
         )
     point = np.array([[values[label] for label in design.labels]])
-    truth = {label: float(value[0]) for label, value in design.report(point).items()}
-    return simulate_participant(design, values, habits_of(lender), rng), truth
+    simulated = simulate_participant(design, values, habits_of(lender), rng)
+    # A derived quantity can depend on the responses, as tau does on the fastest.
+    reported = Design(study.model, simulated, given.method).report(point)
+    return simulated, {label: float(value[0]) for label, value in reported.items()}
 
 
 def _shifted(parameter: Parameter, value: float, score: float) -> float:
