@@ -14,7 +14,12 @@ ROLES = ("participant", "block", "trial", "choice", "rt", "onset")
 _USUAL_NAMES = {
     "participant": (r"participant", r"(participant|subject|subj|sub)(_?(id|nr|no|num|number|idx))?"),
     "block": (r"block", r"block_?(id|nr|no|num|number)"),
-    "trial": (r"trial", r"trial_?(id|nr|no|num|number|index|idx|n)", r".*trial.*\.thisn", r".+\.thisn"),
+    "trial": (
+        r"trial",
+        r"trial_?(id|nr|no|num|number|index|idx|n)",
+        r".*trial.*\.(thisn|sample)",
+        r".+\.(thisn|sample)",
+    ),
     "choice": (r"choice", r"chosen(_option)?", r"response|resp", r".+\.(keys|resp)"),
     "rt": (r"rt_?ms", r"(rt|reaction_?time|response_?time)(_?(ms|msec|s|sec|secs|seconds))?", r".+\.rt"),
 }

@@ -140,7 +140,8 @@ def _flagged(table: pd.DataFrame, flags: np.ndarray) -> pd.DataFrame:
 
 
 def _ids(table: pd.DataFrame) -> str:
-    return f"{len(table)} trials ({listing(table['trial_id'].dropna().unique(), most=4) or 'unnumbered'})"
+    trials, blocks = (listing(table[name].dropna().unique(), most=4) for name in ("trial_id", "block"))
+    return f"{len(table)} trials ({trials or 'unnumbered'})" + (f" in the blocks {blocks}" if blocks else "")
 
 
 def _raise_for(check: RtCheck, recorded: Recorded, log: Log) -> None:

@@ -51,7 +51,7 @@ def load(folder: str | os.PathLike[str]) -> Results:
     with settled(folder):
         run = _read_record(folder)
         results = Results(**{name: _read_table(folder / f"{name}.parquet") for name in TABLES}, run=run)
-        if (folder / FIT / "parameters.csv").exists():
+        if not run["fit_skipped"]:
             from gazeprep.fitting import StudyFit
 
             results.fit = StudyFit.load(folder / FIT)

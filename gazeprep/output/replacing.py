@@ -11,12 +11,13 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from gazeprep.errors import InputError, listing
 from gazeprep.output.moving import CAN_EXCHANGE, exchange, flush, move_in, roll_back
+from gazeprep.running import file_hash
 
 MANIFEST = "gazeprep-files.json"
 _LOCK = ".gazeprep-lock"
@@ -32,13 +33,15 @@ def check_writable(folder: Path) -> None:
         raise _cannot_write(folder, error) from None
 
 
-def own_files(folder: Path) -> set[str]:
-    """The files that gazeprep wrote in a folder, as paths inside it."""
+def own_files(folder: Path) -> dict[str, str | None]:
+    """The files that gazeprep wrote in a folder: each one's path inside it, and its hash when written."""
     try:
         listed = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))["files"]
-        return {MANIFEST, *(name for name in listed if _lies_inside(folder, name))}
-    except (OSError, ValueError, KeyError, TypeError):
-        return set()
+        return {MANIFEST: None} | {
+            name: known for name, known in listed.items() if _lies_inside(folder, name)
+        }
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return {}
 
 
 def _lies_inside(folder: Path, name: str) -> bool:
@@ -117,7 +120,7 @@ def _can_exchange(folder: Path) -> bool:
     )
 
 
-def _holds_only(folder: Path, names: set[str]) -> bool:
+def _holds_only(folder: Path, names: Collection[str]) -> bool:
     allowed = {
         _LOCK,
         *names,
@@ -129,14 +132,19 @@ def _holds_only(folder: Path, names: set[str]) -> bool:
 def _commit(stage: Path, folder: Path, replaces: Sequence[str] | None) -> None:
     earlier = own_files(folder)
     written = {path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file()} | {MANIFEST}
-    if taken := sorted(name for name in written - earlier if os.path.lexists(folder / name)):
+    if taken := sorted(name for name in written - earlier.keys() if os.path.lexists(folder / name)):
         raise InputError(
             f"{folder} holds {listing(taken)}, which gazeprep did not write and will not replace. "
             "Move that away, or choose another --out."
         )
-    kept = {name for name in earlier - written if not _is_under(name, replaces)}
-    manifest = {"files": sorted((kept | written) - {MANIFEST})}
-    (stage / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+    # A file that has changed since it was written holds the user's work, so it is not just dropped.
+    kept = {
+        name: known
+        for name, known in earlier.items()
+        if name not in written and (not _is_under(name, replaces) or file_hash(folder / name) != known)
+    }
+    manifest = {"files": kept | {name: file_hash(stage / name) for name in written - {MANIFEST}}}
+    (stage / MANIFEST).write_text(json.dumps(manifest, indent=1, sort_keys=True), encoding="utf-8")
     flush(stage / name for name in written)
     if stage.parent != folder and _holds_only(folder, earlier):
         # Some file systems, network ones above all, have no hard links or no exchange.
@@ -145,7 +153,7 @@ def _commit(stage: Path, folder: Path, replaces: Sequence[str] | None) -> None:
             shutil.copymode(folder, stage)
             exchange(stage, folder)
             return
-    move_in(stage, folder, incoming=written, outgoing=earlier - kept)
+    move_in(stage, folder, incoming=written, outgoing=earlier.keys() - kept.keys())
 
 
 def _is_under(name: str, parts: Sequence[str] | None) -> bool:

@@ -8,7 +8,6 @@ import pickle
 import shutil
 import time
 import uuid
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
@@ -59,9 +58,9 @@ class Cache:
             return False
         return True
 
-    def mark_done(self, key: str, files: Iterable[Path]) -> None:
-        """Have `key in cache` hold for as long as these files stay as they are now."""
-        self.put(key, SimpleNamespace(side_files={path: file_hash(path) for path in files}))
+    def mark_done(self, key: str, files: dict[Path, str | None]) -> None:
+        """Have `key in cache` hold for as long as these files have these hashes."""
+        self.put(key, SimpleNamespace(side_files=files))
 
     def put(self, key: str, result: Any) -> None:
         """Store a result. Where the disk refuses it, the only cost is a slower rerun."""

@@ -17,6 +17,8 @@ from typing import Any
 from gazeprep.errors import InputError
 from gazeprep.process import ONE_THREAD, tune_own_process
 
+_IDLE_SECONDS = 300
+
 
 class LocalWorkers:
     """This process starts on the tasks at once; each further job joins in when its imports are done.
@@ -59,7 +61,7 @@ class LocalWorkers:
             self.close()
             self._pool_size = wanted
             self._pool = loky.ProcessPoolExecutor(
-                wanted, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
+                wanted, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
             )
         return wanted
 
@@ -121,4 +123,6 @@ def _serve(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    # Windows goes on reporting a dead parent's id; there the pool's idle timeout ends the worker.
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -52,6 +53,10 @@ class Job:
 class Failure:
     file: str
     error: Exception
+
+    def __post_init__(self) -> None:
+        # The traceback's frames would keep the whole recording in memory.
+        traceback.clear_frames(self.error.__traceback__)
 
 
 @dataclass

@@ -31,6 +31,11 @@ def labelled_cells(
     if not all("option" in recording.fixations for recording in recordings):
         return None
     file = recordings[0].file
+    if settings.option_positions or settings.attribute_positions or settings.correct_drift:
+        raise InputError(
+            f"{file} names each fixation's option itself, so `option_positions`, `attribute_positions` and "
+            "`correct_drift` cannot apply. Remove them, or give the positions instead: `x` and `y`, or `area`."
+        )
     labels = pd.concat([recording.fixations for recording in recordings]).dropna(subset="option")
     if labels.empty:
         raise InputError(f"{file}: no fixation has an option. Fill in the `option` column.")

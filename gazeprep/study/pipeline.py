@@ -91,7 +91,8 @@ def run_study(
     if out is not None and cache is not None:
         output.save(results, out, report=not settings.no_report)
         if not gathered.failures:
-            cache.mark_done(run_key, [*gathered.side_files, *(out / name for name in output.own_files(out))])
+            written = {out / name: known for name, known in output.own_files(out).items() if known}
+            cache.mark_done(run_key, gathered.side_files | written)
         cache.drop_unused()
     return results
 

@@ -16,6 +16,7 @@ from gazeprep.errors import InputError, listing
 from gazeprep.readers.files import MIB, InputFile
 from gazeprep.readers.tables.cells import MISSING_LABELS, clean_text, parse_numbers, whole_labels
 from gazeprep.readers.tables.delimited import TextGrid
+from gazeprep.readers.tables.eprime_log import eprime_rows, is_eprime_log
 from gazeprep.readers.tables.grid import Column, Floats, FrameGrid, Grid, joined
 from gazeprep.readers.tables.names import column_key
 from gazeprep.readers.tables.text import Text
@@ -28,7 +29,7 @@ _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 def read_sheet(
     source: str | os.PathLike[str] | pd.DataFrame, *, expect: Iterable[str] = (), encoding: str | None = None
 ) -> pd.DataFrame:
-    """Read a table as a person saved it: delimited text, a workbook or Parquet, gzipped or not.
+    """Read a table as a person saved it: delimited text, a workbook, Parquet or an E-Prime log.
 
     Parameters
     ----------
@@ -45,7 +46,10 @@ def read_sheet(
     if file.head.startswith(PARQUET):
         return sheet_of(parquet_grid(file))
     expected = {column_key(name) for name in expect}
-    headers = {name: _find_header(text, expected) for name, text in texts_of(file, encoding, MAX_SHEET_BYTES)}
+    texts = dict(texts_of(file, encoding, MAX_SHEET_BYTES))
+    if "" in texts and is_eprime_log(texts[""]):
+        return eprime_rows(texts[""])
+    headers = {name: _find_header(text, expected) for name, text in texts.items()}
     if not headers:
         raise InputError(f"{file.name} has no cells. Save the table again.")
     header = max(headers.values(), key=lambda header: header.matches)

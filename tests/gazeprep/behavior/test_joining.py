@@ -70,6 +70,33 @@ def test_an_eprime_export(run):
     )
 
 
+def test_eprimes_own_text_log(tmp_path):
+    def frame(level, cells):
+        lines = [
+            f"Level: {level}",
+            "*** LogFrame Start ***",
+            *(f"{name}: {cell}" for name, cell in cells.items()),
+        ]
+        return ["\t" * (level - 1) + line for line in (*lines, "*** LogFrame End ***")]
+
+    session = Session.random()
+    names = {"trial": "TrialList.Sample", "choice": "Stim.RESP", "rt_ms": "Stim.RT"}
+    rows = session.log().drop(columns="participant").rename(columns=names).to_dict("records")
+    lines = ["*** Header Start ***", "Subject: 7", "Name: Private", "*** Header End ***"]
+    for block, trials in (("easy", rows[:6]), ("hard", rows[6:])):
+        lines += [
+            *(line for row in trials for line in frame(3, row)),
+            *frame(2, {"BlockList.Sample": 1, "Kind": block}),
+        ]
+    (tmp_path / "log.txt").write_text("\n".join([*lines, *frame(1, {"Name": "Private"})]), encoding="utf-16")
+    results = gazeprep.run(
+        session.write(tmp_path / "s.asc"), "2x2", behavior=tmp_path / "log.txt", no_fit=True, exclude="none"
+    )
+    assert_right(results, session)
+    assert results.trials["Kind"].tolist() == ["easy"] * 6 + ["hard"] * 6
+    assert (set(results.trials["participant"]), "Name" in results.trials) == ({"7"}, False)
+
+
 def test_a_spreadsheet_with_its_own_names(run):
     session = Session.random()
     names = {"trial": "Nr", "choice": "Wahl", "rt_ms": "Zeit", **dict(zip(VALUES, "WXYZ", strict=True))}

@@ -4,11 +4,12 @@ import json
 import os
 import subprocess
 import sys
+from hashlib import sha256
 
 import pytest
 
 from gazeprep import InputError
-from gazeprep.output.replacing import MANIFEST, settled, updating
+from gazeprep.output.replacing import MANIFEST, own_files, settled, updating
 from tests.sessions import snapshot
 
 OLD = {"run.json": b"old", "trials.csv": b"old", "fit/draws.nc": b"old"}
@@ -79,6 +80,13 @@ def test_a_part_can_be_replaced(tmp_path, users_files):
     )
 
 
+def test_an_earlier_file_that_the_user_edited_is_not_dropped(tmp_path):
+    out = earlier_output(tmp_path / "out", {"fit/draws.nc": b"edited"})
+    for _ in range(2):
+        write(out, NEW)
+        assert content(out) == NEW | {"fit/draws.nc": b"edited"}
+
+
 def test_a_users_file_of_the_same_name_is_not_replaced(tmp_path):
     (tmp_path / "trials.csv").write_bytes(b"my log")
     with pytest.raises(InputError, match=r"trials\.csv, which gazeprep did not write"):
@@ -89,7 +97,9 @@ def test_a_users_file_of_the_same_name_is_not_replaced(tmp_path):
 def test_a_manifest_cannot_lead_out_of_its_folder(tmp_path):
     out = earlier_output(tmp_path / "out", {})
     (tmp_path / "thesis.tex").write_bytes(b"years")
-    listed = [*OLD, "../thesis.tex", str(tmp_path / "thesis.tex")]
+    listed = own_files(out) | dict.fromkeys(
+        ["../thesis.tex", str(tmp_path / "thesis.tex")], sha256(b"years").hexdigest()
+    )
     (out / MANIFEST).write_text(json.dumps({"files": listed}))
     write(out, NEW)
     assert (tmp_path / "thesis.tex").read_bytes() == b"years"
@@ -112,7 +122,7 @@ def test_a_file_that_cannot_be_moved_undoes_the_moves_before_it(tmp_path, monkey
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
 def test_kill_9_before_each_file_operation(tmp_path, users_files):
-    moments = 130
+    moments = 160
     folders = [earlier_output(tmp_path / str(n), users_files) for n in range(moments)]
     done = subprocess.run(
         [sys.executable, "-c", KILLED_WRITER, tmp_path, str(moments)], capture_output=True, check=True
