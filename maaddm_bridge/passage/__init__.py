@@ -17,6 +17,9 @@ _LOG_FIRST_TOLERANCE = -13.0
 # The series is trusted when its error bound is this far under the density. The bound is loose by a factor
 # of 500 or more, which leaves an error under 1e-6.
 _LOG_TRUSTED = -8.0
+# Slow deciders can have many trials with drifts above this, where the series cancels. An error of about 1e-4
+# is allowed there, so that fitting them takes seconds and not minutes.
+_STRONG_DRIFT, _LOG_TRUSTED_IF_STRONG, _FINENESS_IF_STRONG = 20.0, -2.0, 0.75
 
 
 @helper
@@ -34,12 +37,16 @@ def log_passage(
         log, by_time, by_distance = driftless_passage(t, distance)
         stages[0, BY_DRIFT], stages[0, BY_TIME] = distance - v * t, by_time - 0.5 * v * v
         return log + v * (distance - 0.5 * v * t), -by_distance - v
+    strong = False
+    for i in range(n):
+        strong = strong or abs(stages[i, DRIFT]) > _STRONG_DRIFT
     for attempt in range(2):
         log_tolerance = -math.inf if attempt else _LOG_FIRST_TOLERANCE
         total, scale, log_error = series_forward(stages, n, start, censored, log_tolerance, work)
         log = math.log(total) + scale if total > 0.0 else -math.inf
-        if abs(total) < math.inf and log_error < max(log, log_floor) + _LOG_TRUSTED:
-            return log, series_backward(
-                stages, n, start, total, work
-            ) if with_gradient and total > 0.0 else 0.0
-    return quadrature(stages, n, start, censored, with_gradient)
+        trusted = _LOG_TRUSTED_IF_STRONG if strong and attempt else _LOG_TRUSTED
+        if abs(total) < math.inf and log_error < max(log, log_floor) + trusted:
+            if with_gradient and total > 0.0:
+                return log, series_backward(stages, n, start, total, work)
+            return log, 0.0
+    return quadrature(stages, n, start, censored, _FINENESS_IF_STRONG if strong else 1.0, with_gradient)

@@ -1,7 +1,7 @@
 """The passage density under switching drift, by summing over the evidence at each switch.
 
-Every term is positive and sums are taken in logs, so this holds where the series cancels. It is about a
-thousand times slower. Nodes are `sin(angle)**2` at even angles: they crowd at the bounds, where strong drift
+Every term is positive and sums are taken in logs, so this holds where the series cancels. It is some
+hundred times slower. Nodes are `sin(angle)**2` at even angles: they crowd at the bounds, where strong drift
 leaves thin layers, and the trapezoid rule is then of sixth order.
 """
 
@@ -27,18 +27,18 @@ _X, _LOG_DENSITY, _LOG_MASS, _FROM, _TO, _SHARE = range(6)
 
 
 @helper
-def _step(v: float, t: float, x: float, y: float) -> tuple[float, float, float]:
-    """The log density of going from x to y, where y = 1 is leaving; its slopes in t and x."""
+def _step(v: float, t: float, x: float, y: float) -> tuple[float, float, float, float]:
+    """As `driftless_transition`, but with drift; and y = 1 is leaving."""
     if y < 1.0:
-        log, by_t, by_x = driftless_transition(max(t, _SHORTEST), x, y)
+        exponent, factor, by_t, by_x = driftless_transition(max(t, _SHORTEST), x, y)
     else:
-        log, by_t, by_distance = driftless_passage(t, 1.0 - x)
-        by_x = -by_distance
-    return log + v * (y - x - 0.5 * v * t), by_t - 0.5 * v * v, by_x - v
+        exponent, by_t, by_distance = driftless_passage(t, 1.0 - x)
+        factor, by_x = 1.0, -by_distance
+    return exponent + v * (y - x - 0.5 * v * t), factor, by_t - 0.5 * v * v, by_x - v
 
 
 @helper
-def _plan_nodes(stages: Floats, n: int, censored: bool) -> int:
+def _plan_nodes(stages: Floats, n: int, censored: bool, fineness: float) -> int:
     """Give the end of each stage as many nodes as its neighbours' spread and drift need. Node 0 is the start."""
     used = 1
     for i in range(n):
@@ -46,7 +46,7 @@ def _plan_nodes(stages: Floats, n: int, censored: bool) -> int:
         if i < n - 1:
             sharpness += 1.0 / stages[i + 1, TIME]
             pull += abs(stages[i + 1, DRIFT])
-        count = 12.0 + 1.7 * math.sqrt(sharpness) + 5.0 * math.sqrt(pull)
+        count = fineness * (12.0 + 1.7 * math.sqrt(sharpness) + 5.0 * math.sqrt(pull))
         if i == n - 1:
             count = 3.0 * count if censored else 1.0
         stages[i, OFFSET], stages[i, SIZE] = used, int(min(count, _MAX_NODES))
@@ -56,18 +56,19 @@ def _plan_nodes(stages: Floats, n: int, censored: bool) -> int:
 
 @helper
 def _gather(nodes: Floats, target: int, first: int, end: int, peak: int, v: float, t: float) -> int:
-    """Sum the paths into one node. The terms are log-concave, so walk out from a guess at their peak."""
+    """Sum the paths into one node. The exponents are concave, so walk out from a guess at their peak."""
     best, total, begin = -math.inf, 0.0, peak
     for direction in range(1, -2, -2):
         k = begin if direction > 0 else begin - 1
         while first <= k < end:
-            term = nodes[k, _LOG_MASS] + _step(v, t, nodes[k, _X], nodes[target, _X])[0]
-            if term > best:
-                total, best, peak = total * math.exp(best - term) + 1.0, term, k
-            elif term < best - _NEGLIGIBLE:
+            exponent, factor, _, _ = _step(v, t, nodes[k, _X], nodes[target, _X])
+            exponent += nodes[k, _LOG_MASS]
+            if exponent > best:
+                total, best, peak = total * math.exp(best - exponent) + factor, exponent, k
+            elif exponent < best - _NEGLIGIBLE:
                 break
             else:
-                total += math.exp(term - best)
+                total += factor * math.exp(exponent - best)
             k += direction
         nodes[target, _TO if direction > 0 else _FROM] = k if direction > 0 else k + 1
     nodes[target, _LOG_DENSITY] = best + math.log(total)
@@ -84,8 +85,9 @@ def _backward(stages: Floats, n: int, nodes: Floats) -> float:
         for j in range(place, place + int(stages[i, SIZE])):
             if nodes[j, _SHARE] > 1e-14:
                 for k in range(int(nodes[j, _FROM]), int(nodes[j, _TO])):
-                    log, step_by_t, step_by_x = _step(v, t, nodes[k, _X], nodes[j, _X])
-                    share = nodes[j, _SHARE] * math.exp(nodes[k, _LOG_MASS] + log - nodes[j, _LOG_DENSITY])
+                    exponent, factor, step_by_t, step_by_x = _step(v, t, nodes[k, _X], nodes[j, _X])
+                    exponent += nodes[k, _LOG_MASS] - nodes[j, _LOG_DENSITY]
+                    share = nodes[j, _SHARE] * factor * math.exp(exponent)
                     nodes[k, _SHARE] += share
                     by_t += share * step_by_t
                     by_x += share * step_by_x
@@ -96,10 +98,10 @@ def _backward(stages: Floats, n: int, nodes: Floats) -> float:
 
 @allocating_helper
 def quadrature(
-    stages: Floats, n: int, start: float, censored: bool, with_gradient: bool
+    stages: Floats, n: int, start: float, censored: bool, fineness: float, with_gradient: bool
 ) -> tuple[float, float]:
     """The log density (or log survival), and its slope in `start`."""
-    nodes = np.empty((_plan_nodes(stages, n, censored), 6))
+    nodes = np.empty((_plan_nodes(stages, n, censored, fineness), 6))
     nodes[0, _X], nodes[0, _LOG_MASS], nodes[0, _SHARE] = start, 0.0, 0.0
     first, end = 0, 1
     for i in range(n):

@@ -56,29 +56,29 @@ def driftless_passage(t: float, distance: float) -> tuple[float, float, float]:
 
 
 @helper
-def driftless_transition(t: float, x: float, y: float) -> tuple[float, float, float]:
-    """The log density of moving from `x` to `y` in time `t` without leaving; its slopes in `t` and `x`."""
-    total = by_t = by_x = 0.0
+def driftless_transition(t: float, x: float, y: float) -> tuple[float, float, float, float]:
+    """The density of moving from `x` to `y` in time `t` without leaving, as `factor * exp(exponent)`.
+
+    Gives the exponent, the factor, and the log density's slopes in `t` and `x`.
+    """
     if t < _TRANSITION_IMAGES_BELOW:
-        rate = 1.0 / t
-        direct = (y - x) * (y - x)
-        for image in range(6):
-            sign = 1.0 if image < 3 else -1.0
-            # The three shifts of the source and of its mirror image that lie nearest to the interval.
-            gap = y - sign * x + 2.0 * (image % 3 - 1 - (image > 2 and x + y > 1.0))
+        rate, direct = 1.0 / t, (y - x) * (y - x)
+        total, by_t, by_x = 1.0, direct, y - x
+        # The source's mirror images in the two bounds come first: for a short step, no others count.
+        for image in range(2 if 1.0 - abs(y - x) > 12.5 * t else 5):
+            sign = 1.0 if image > 2 else -1.0
+            gap = y - sign * x + (0.0, -2.0, 2.0 if x + y < 1.0 else -4.0, -2.0, 2.0)[image]
             exponent = 0.5 * (direct - gap * gap) * rate
-            if exponent > -40.0:
+            if exponent > -25.0:
                 term = sign * math.exp(exponent)
                 total += term
                 by_t += term * gap * gap
                 by_x += term * sign * gap
         # Between points at the very bounds the terms cancel to rounding error; such paths carry no weight.
         total = max(total, 1e-17)
-        return (
-            math.log(total * math.sqrt(rate)) - 0.5 * direct * rate - _LOG_ROOT_TWO_PI,
-            0.5 * (by_t * rate / total - 1.0) * rate,
-            by_x * rate / total,
-        )
+        factor = total * math.sqrt(rate / (2.0 * math.pi))
+        return -0.5 * direct * rate, factor, 0.5 * (by_t * rate / total - 1.0) * rate, by_x * rate / total
+    total = by_t = by_x = 0.0
     for k in range(1, 6):
         exponent = -HALF_PI_SQUARED * (k * k - 1) * t
         if exponent > -30.0:
@@ -87,4 +87,4 @@ def driftless_transition(t: float, x: float, y: float) -> tuple[float, float, fl
             total += term
             by_t -= term * HALF_PI_SQUARED * k * k
             by_x += factor * k * math.pi * math.cos(k * math.pi * x)
-    return math.log(total) - HALF_PI_SQUARED * t, by_t / total, by_x / total
+    return -HALF_PI_SQUARED * t, total, by_t / total, by_x / total
