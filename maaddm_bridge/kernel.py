@@ -35,6 +35,7 @@ _INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapp
 # For a function that only kernels call. With no Python wrapper it compiles in half the time; and if it
 # allocates nothing, it needs no reference counting, so that passing it an array is free.
 helper: Any = numba.njit(**_INNER | {"_nrt": False})
+inlined_helper: Any = numba.njit(**_INNER | {"_nrt": False, "forceinline": True})
 allocating_helper: Any = numba.njit(**_INNER | {"_nrt": True})
 
 

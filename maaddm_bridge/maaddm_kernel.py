@@ -8,9 +8,10 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from numpy import uintp as unsigned
 
 from maaddm_bridge.drift import LAPSE, SIGMA, T_ER, Z, fill_coefficients
-from maaddm_bridge.kernel import helper
+from maaddm_bridge.kernel import helper, inlined_helper
 from maaddm_bridge.parameters import Floats
 from maaddm_bridge.passage import BY_DRIFT, BY_TIME, DRIFT, STAGE_COLUMNS, TIME, WORK_SIZE, log_passage
 
@@ -23,7 +24,7 @@ SIDE, CLOCK_MS, LOG_LAPSE, FIRST, END = range(5)
 _SLIVER_MS = 1e-9
 
 
-@helper
+@inlined_helper
 def fill_stages(
     dwells: Floats,
     first: int,
@@ -39,7 +40,7 @@ def fill_stages(
     while left_ms > _SLIVER_MS and first + n < end:
         drift = 0.0
         for f in range(weights.size):
-            drift += weights[f] * dwells[first + n, f + 1]
+            drift += weights[f] * dwells[unsigned(first + n), f + 1]
         stages[n, DRIFT] = drift * gain
         stages[n, TIME] = min(dwells[first + n, 0], left_ms) * pace
         left_ms -= dwells[first + n, 0]
@@ -107,7 +108,7 @@ def kernel(
                 by_drift = share * stages[k, BY_DRIFT]
                 by_log_pace += share * stages[k, BY_TIME] * stages[k, TIME] - by_drift * stages[k, DRIFT]
                 for f in range(n_features):
-                    by_weight[f] += by_drift * side * gain * dwells[first + k, f + 1]
+                    by_weight[f] += by_drift * side * gain * dwells[unsigned(first + k), f + 1]
     if with_gradient:
         for p in range(parameters.size):
             gradient[p] = 0.0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from maaddm_bridge.kernel import helper
+from maaddm_bridge.kernel import helper, inlined_helper
 from maaddm_bridge.parameters import Floats
 from maaddm_bridge.passage.quadrature import quadrature
 from maaddm_bridge.passage.series import WORK_SIZE, series_backward, series_forward
@@ -22,7 +22,7 @@ _LOG_TRUSTED = -8.0
 _STRONG_DRIFT, _LOG_TRUSTED_IF_STRONG, _FINENESS_IF_STRONG = 20.0, -2.0, 0.75
 
 
-@helper
+@inlined_helper
 def log_passage(
     stages: Floats, n: int, start: float, censored: bool, log_floor: float, with_gradient: bool, work: Floats
 ) -> tuple[float, float]:
@@ -37,6 +37,13 @@ def log_passage(
         log, by_time, by_distance = driftless_passage(t, distance)
         stages[0, BY_DRIFT], stages[0, BY_TIME] = distance - v * t, by_time - 0.5 * v * v
         return log + v * (distance - 0.5 * v * t), -by_distance - v
+    return _in_stages(stages, n, start, censored, log_floor, with_gradient, work)
+
+
+@helper
+def _in_stages(
+    stages: Floats, n: int, start: float, censored: bool, log_floor: float, with_gradient: bool, work: Floats
+) -> tuple[float, float]:
     strong = False
     for i in range(n):
         strong = strong or abs(stages[i, DRIFT]) > _STRONG_DRIFT

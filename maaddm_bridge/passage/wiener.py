@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from maaddm_bridge.kernel import helper
+from maaddm_bridge.kernel import helper, inlined_helper
 
 HALF_PI_SQUARED = math.pi**2 / 2
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
@@ -13,7 +13,7 @@ _PASSAGE_IMAGES_BELOW = 0.6
 _TRANSITION_IMAGES_BELOW = 0.15
 
 
-@helper
+@inlined_helper
 def driftless_passage(t: float, distance: float) -> tuple[float, float, float]:
     """The log density of first leaving at time `t` by the bound `distance` away; its slopes in both.
 
@@ -22,7 +22,8 @@ def driftless_passage(t: float, distance: float) -> tuple[float, float, float]:
     w = distance
     if t < _PASSAGE_IMAGES_BELOW:
         rate = 1.0 / t
-        near, far = math.exp(-2.0 * (1.0 - w) * rate), math.exp(-2.0 * (1.0 + w) * rate)
+        near = math.exp(-2.0 * (1.0 - w) * rate)
+        far = near * near * near if w == 0.5 else math.exp(-2.0 * (1.0 + w) * rate)
         growth = near * far
         total, squares, cubes, plain = w, w * w, w * w * w, 1.0
         near_term = far_term = 1.0
@@ -37,10 +38,11 @@ def driftless_passage(t: float, distance: float) -> tuple[float, float, float]:
             squares += a * a * near_term + b * b * far_term
             cubes += a * a * a * near_term + b * b * b * far_term
         total = max(total, 1e-300)
+        inverse = 1.0 / total
         return (
             math.log(total * rate * math.sqrt(rate)) - 0.5 * w * w * rate - _LOG_ROOT_TWO_PI,
-            (0.5 * cubes * rate / total - 1.5) * rate,
-            (plain - squares * rate) / total,
+            (0.5 * cubes * rate * inverse - 1.5) * rate,
+            (plain - squares * rate) * inverse,
         )
     sine, cosine = math.sin(math.pi * w), math.cos(math.pi * w)
     decay = math.exp(-HALF_PI_SQUARED * t)
