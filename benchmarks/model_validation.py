@@ -28,24 +28,24 @@ Row = tuple[str, str, str, bool]
 
 
 def recovery(runner: Runner, _: Context) -> Iterator[Row]:
-    """100 participants of 330 trials, all at the paper's clothing values."""
-    found = maaddm_bridge.recover(design(330, 100), n_participants=100, spread=0, mapper=runner.map)
-    converged = found.estimates["converged"].all()
-    yield "recovery: all 200 fits converged", str(converged), "True", converged
-    for row in found.summary.itertuples():
-        relative = row.parameter in ("d", "sigma", "t_er")
-        error = f"{row.bias / row.truth:+.1%}" if relative else f"{row.bias:+.3f}"
-        name, figure = f"recovery, {row.method} {row.parameter}", f"{error}; coverage {row.coverage:.0%}"
-        if row.method == "exact":
-            close = abs(row.bias) <= (0.05 * row.truth if relative else 0.03)
-            yield (
-                name,
-                figure,
-                f"{'5%' if relative else '.03'}; 90-99%",
-                close and 0.9 <= row.coverage <= 0.99,
-            )
-        else:
-            yield name, figure, "none", True
+    """100 participants of 330 trials at the paper's clothing values, and 200 more to measure coverage closely."""
+    for method, count in (("static", 100), ("exact", 300)):
+        found = maaddm_bridge.recover(
+            design(330, 100), n_participants=count, spread=0, method=method, mapper=runner.map
+        )
+        converged = found.estimates["converged"].all()
+        yield f"recovery, {method}: all {count} fits converged", str(converged), "True", converged
+        for name, rows in found.estimates.groupby("parameter", sort=False):
+            covered = rows["truth"].between(rows["hdi_low"], rows["hdi_high"])
+            relative = name in ("d", "sigma", "t_er")
+            error = ((rows["mean"] - rows["truth"]) / (rows["truth"] if relative else 1))[:100].mean()
+            figure = f"{error:{'+.1%' if relative else '+.3f'}}; coverage {covered[:100].mean():.0%}"
+            if method == "static":
+                yield f"recovery, static {name}", figure, "none", True
+                continue
+            met = abs(error) <= (0.05 if relative else 0.03) and 0.9 <= covered.mean() <= 0.99
+            target = f"{'5%' if relative else '.03'}; 90-99% of {count}"
+            yield f"recovery, exact {name}", f"{figure} ({covered.mean():.0%} of {count})", target, met
 
 
 def calibration(runner: Runner, _: Context) -> Iterator[Row]:

@@ -30,13 +30,18 @@ _VECTOR, _MATRIX = numba.float64[::1], numba.float64[:, ::1]
 _ARGUMENTS = (_VECTOR, _VECTOR, _MATRIX, _MATRIX, _VECTOR, _VECTOR)
 # Sums may be reordered, but infinities and NaN keep their meaning.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
-# For a function that only kernels call. With no Python wrapper it compiles in half the time; and if it
-# allocates nothing, it needs no reference counting, so that passing it an array is free.
-helper: Any = numba.njit(**_INNER | {"_nrt": False})
-inlined_helper: Any = numba.njit(**_INNER | {"_nrt": False, "forceinline": True})
-allocating_helper: Any = numba.njit(**_INNER | {"_nrt": True})
+
+def _for_kernels(**options: Any) -> Any:
+    """Compile a function that only kernels call. With no Python wrapper, that takes half the time."""
+    options |= _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(**options)
+
+
+# A helper that allocates nothing needs no reference counting, so that passing it an array is free.
+helper = _for_kernels(_nrt=False)
+inlined_helper = _for_kernels(_nrt=False, forceinline=True)
+allocating_helper = _for_kernels(_nrt=True)
 
 
 @cache

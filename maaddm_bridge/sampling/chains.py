@@ -54,11 +54,15 @@ def _start(
 ) -> tuple[emcee.EnsembleSampler, emcee.State]:
     independent = _Independent(target, adaptation)
     moves = [emcee.moves.MHMove(independent.propose), *([emcee.moves.DEMove()] if local else [])]
-    sampler = emcee.EnsembleSampler(
-        n_chains, target.size, independent.log_density, moves=moves, vectorize=True
-    )
+    sampler = _Sampler(n_chains, target.size, independent.log_density, moves=moves, vectorize=True)
     starts = rng.choice(adaptation.points, n_chains, p=adaptation.weights)
     return sampler, emcee.State(starts, random_state=np.random.RandomState(rng.integers(2**32)).get_state())
+
+
+class _Sampler(emcee.EnsembleSampler):
+    # emcee copies its generator's whole state at every step, which takes an eighth of a static fit. Nothing
+    # reads the copies: a chain that samples on keeps its generator.
+    random_state = emcee.EnsembleSampler.random_state.getter(lambda _: None)
 
 
 class _Independent:
