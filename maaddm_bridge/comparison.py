@@ -129,10 +129,10 @@ def _on_common_trials(pointwise: dict[str, pd.DataFrame], warnings: list[str]) -
         warnings.append(f"Trials that some variant could not fit are left out for all of them (of {names}).")
     terms = terms[everywhere].assign(unreliable=lambda table: table["pareto_k"] > _UNRELIABLE_K)
     if terms["unreliable"].any():
+        most = terms.groupby(["method", "variant"])["unreliable"].sum().max()
         warnings.append(
-            f"LOO is unreliable for up to {terms.groupby(['method', 'variant'])['unreliable'].sum().max()} trials "
-            f"of a variant (Pareto k over {_UNRELIABLE_K}; see `n_high_k`). A participant's fastest trial "
-            "is often one, since it alone bounds t_er."
+            f"LOO is unreliable for some trials, at most {most} of a variant's (Pareto k over {_UNRELIABLE_K}; see "
+            "`n_high_k`). A participant's fastest trial is often one, since it alone bounds t_er."
         )
     return terms
 

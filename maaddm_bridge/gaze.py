@@ -74,12 +74,10 @@ class _Looks:
         self.order = np.arange(len(row)) - self.bounds[row]
         blank_ms = np.diff(np.cumsum(data.dwell_ms * ~on)[on], prepend=0.0) * (self.order > 0)
         spare_ms = np.fmax(data.rt_ms - np.bincount(row, self.ms + blank_ms, len(data)), 0.0)
-        # A table with no onsets does not say when the rest of the RT passed. The part that grows with the
-        # number of dwells is put between them, and what is left before the first.
+        # The table does not say when the rest of the RT passed; with no onsets, that is all off-cell time. The
+        # part that grows with the number of dwells is put between them, and what is left before the first.
         later = np.diff(self.bounds) - 1
-        between_ms = np.minimum(
-            _growth(later, spare_ms) if on.all() else 0.0, spare_ms / np.maximum(later + 1, 1)
-        )
+        between_ms = np.minimum(_growth(later, spare_ms), spare_ms / np.maximum(later + 1, 1))
         self.gap_ms = np.where(
             self.order > 0, blank_ms + between_ms[row], (spare_ms - between_ms * later)[row]
         )

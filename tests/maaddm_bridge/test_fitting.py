@@ -79,7 +79,9 @@ def test_a_posterior_with_two_modes_in_t_er_matches_a_grid():
 @pytest.mark.parametrize("method", ["static", "exact"])
 def test_calibration(method):
     ranks = calibration_ranks(method, n_participants=16, n_trials=30)
-    assert stats.kstest(ranks.to_numpy().ravel(), "uniform").pvalue > 0.01
+    # A participant's ranks are correlated, so each parameter is tested on its own.
+    assert min(stats.kstest(ranks[name], "uniform").pvalue for name in ranks) > 0.01 / len(ranks.columns)
+    assert ranks.to_numpy().var() == pytest.approx(1 / 12, rel=0.3)
 
 
 def test_a_fit_depends_on_neither_company_nor_threads():
