@@ -2,7 +2,7 @@
 
     python -m benchmarks.model_validation [recovery] [calibration] [real] [--jobs N]
 
-Takes about fifteen core-minutes in all, and exits with status 1 if a target is missed.
+Takes about twenty core-minutes in all, and exits with status 1 if a target is missed.
 """
 
 from __future__ import annotations
