@@ -133,7 +133,8 @@ def _by_value(
         layers.append(with_errors("points", means["x"], tables[-1], label, colour))
     names = {"x": "value_advantage" if signed else "abs_value_advantage", "y": column}
     table = pd.concat(tables, ignore_index=True).rename(columns=names)
-    return table, Panel(layers, VALUE_LABEL if signed else _UNSIGNED_LABEL, y_label)
+    weighting = "\n(attributes weighted equally)" if len(sample.results.attributes) > 1 else ""
+    return table, Panel(layers, (VALUE_LABEL if signed else _UNSIGNED_LABEL) + weighting, y_label)
 
 
 def _condition_rows(sample: Sample, conditions: Sequence[str]) -> Iterator[tuple[str, Flags]]:

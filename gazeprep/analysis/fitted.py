@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -41,9 +42,9 @@ def estimates(fit: StudyFit, method: str, *, by_condition: bool = False) -> pd.D
     return rows.groupby(["participant", "parameter"], sort=False)["mean"].mean().unstack()
 
 
-def attribute_weights(results: Results, method: str) -> pd.DataFrame | None:
+def attribute_weights(fit: StudyFit, method: str, attributes: Sequence[str]) -> pd.DataFrame | None:
     """A row per participant and a column per attribute; None if the fit has no weights."""
-    means, attributes = estimates(require_fit(results), method), results.attributes
+    means = estimates(fit, method)
     if len(attributes) == 2 and "omega" in means:
         return pd.DataFrame(dict(zip(attributes, (means["omega"], 1 - means["omega"]), strict=True)))
     columns = [f"weight_{name}" for name in attributes]

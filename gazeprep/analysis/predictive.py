@@ -12,7 +12,7 @@ import pandas as pd
 from gazeprep.analysis import Unavailable
 from gazeprep.analysis.curves import CURVES
 from gazeprep.analysis.decisions import Decisions, advantage
-from gazeprep.analysis.fitted import attribute_weights, choose_method, simulate_fit
+from gazeprep.analysis.fitted import attribute_weights, choose_method, require_fit, simulate_fit
 from gazeprep.analysis.measures import Floats
 from gazeprep.analysis.sources import Sample
 from gazeprep.analysis.summaries import bin_edges, binned_means
@@ -46,7 +46,7 @@ class Checks:
     @classmethod
     def of_fit(cls, sample: Sample, method: str, repeats: int, seed: int, **changes: Any) -> Checks:
         simulated = simulate_fit(sample.results, method, repeats=repeats, seed=seed, **changes)
-        weights = attribute_weights(sample.results, method)
+        weights = attribute_weights(require_fit(sample.results), method, sample.results.attributes)
         by_person = (
             None
             if weights is None

@@ -44,7 +44,7 @@ def payne_index(sample: Sample) -> Finding:
         Layer("points", [0.15], [mean], [mean - se], [mean + se], label="mean and SE"),
     ]
     panel = Panel(
-        layers, "", "Payne index", "1: by option, -1: by attribute", [""], level=0.0, y_range=(-1, 1)
+        layers, "1: by option, -1: by attribute", "Payne index", categories=[""], level=0.0, y_range=(-1, 1)
     )
     return Finding(
         pd.DataFrame([{**summary, "unit": unit}]),
@@ -93,13 +93,13 @@ def _correlations(
         rows.append({"weights": name, **correlation(across, up)})
         points.append(pairs.reset_index().assign(weights=name))
         layers = [Layer("dots", across, up, colour=colour), _regression_line(across, up, colour)]
-        panels.append(Panel(layers, *labels, title=f"{name}: r = {rows[-1]['r']:.2f}"))
+        panels.append(Panel(layers, *labels, title=f"{name}\nr = {rows[-1]['r']:.2f}"))
     if not rows:
         raise Unavailable(
             f"A correlation needs {_FEWEST_FOR_CORRELATION} participants who differ in both measures."
         )
     details = {"participants": pd.concat(points, ignore_index=True)}
-    return Finding(pd.DataFrame(rows), Chart(title, panels, share_y=True), details)
+    return Finding(pd.DataFrame(rows), Chart(title, panels, columns=4, share_y=True), details)
 
 
 def correlation(x: Floats, y: Floats) -> dict[str, float]:

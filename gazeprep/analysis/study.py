@@ -177,11 +177,14 @@ class _Study:
 
     def weights(self) -> search.Weights:
         self.sample.require_attributes()
-        results = self.sample.results
+        results, people = self.sample.results, self.sample.table["participant"].unique()
         found = {
-            f"omega, {method} fit": weights.reindex(self.sample.table["participant"].unique()).dropna()
-            for method in (results.fit.methods if results.fit else ())
-            if (weights := attribute_weights(results, method)) is not None
+            f"omega, {method} fit{'' if fit is results.fit else ', gamma free'}": weights.reindex(
+                people
+            ).dropna()
+            for fit in (self.fits.values() if results.fit else ())
+            for method in fit.methods
+            if (weights := attribute_weights(fit, method, results.attributes)) is not None
         }
         try:
             found["omega*"] = self.omega_star.pivot(
