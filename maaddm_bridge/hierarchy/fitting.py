@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from maaddm_bridge.design import Design
+from maaddm_bridge.errors import ModelError
 from maaddm_bridge.estimates import Estimate, Summary, summarise
 from maaddm_bridge.fitting import GROUP, Mapper
 from maaddm_bridge.hierarchy.chain import Draws
@@ -59,6 +60,13 @@ class Hierarchy:
         ]
         self.population = Population(read_terms(self.designs))
         self.study = StudyLikelihood(self.population, self.designs)
+        for design in self.designs:
+            terms = design.pointwise(np.array([[parameter.start for parameter in design.free]]))[0]
+            if not np.isfinite(terms).all():
+                raise ModelError(
+                    f"{design.data.place(int(np.isfinite(terms).argmin()))} is impossible under the fixed values "
+                    "and priors, as when t_er outlasts the trial. Change them, or allow for guesses with `lapse`."
+                )
 
     def points(self, draws: Draws) -> list[Floats]:
         """Each participant's free parameters, by chain, draw and column of their design."""

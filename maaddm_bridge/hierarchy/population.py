@@ -8,6 +8,7 @@ a parameter's mean and one for all its contrasts.
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,6 +22,7 @@ Levels = tuple[str, ...]
 
 # The scale of the half-normal prior of every spread, on the links' scale.
 SPREAD_SCALE = 1.0
+_SLOPE_STEP, _LEAST_PRECISION = 1e-6, 0.1
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,23 @@ class Population:
             if term.parameter.family != "uniform":
                 total += term.log_prior(medians[own]).sum()
         return float(total)
+
+    def fitted_to(self, locations: Floats) -> Population:
+        """The same population, with a stand-in that follows the prior where these draws lie.
+
+        That matters where a median is pressed against the end of its range, as an exact t_er often is.
+        """
+        steps = _SLOPE_STEP * np.eye(locations.shape[1])
+        excess = [
+            [self.prior_excess(own + step) - self.prior_excess(own) for step in steps] for own in locations
+        ]
+        slopes = np.array(excess) / _SLOPE_STEP - self.prior_precision * (locations - self.prior_mean)
+        centre = locations.mean(axis=0)
+        bend = -((locations - centre) * slopes).mean(axis=0) / (locations.var(axis=0) + 1e-30)
+        fitted = copy(self)
+        fitted.prior_precision = np.maximum(bend, _LEAST_PRECISION)
+        fitted.prior_mean = centre + slopes.mean(axis=0) / fitted.prior_precision
+        return fitted
 
     def moments(self, index: int, locations: Floats, spreads: Floats) -> tuple[Floats, Floats]:
         """A term's population mean and SD on the natural scale, by chain, draw, group and cell."""

@@ -16,6 +16,7 @@ from maaddm_bridge.hierarchy.tuning import retune, start_chains
 N_CHAINS = 4
 WARM_UP = (30, 50, 80)
 ROUND = 250
+_PRIOR_DRAWS = 40
 # Past this many draws a chain, every second one is dropped; the last round keeps one sweep in MOST_THINNING.
 MOST_DRAWS, MOST_THINNING = 2000, 8
 
@@ -39,7 +40,10 @@ def sample(
         tuning = retune(population, chains[0].tuning, seen, latest, thin)
         steps = np.mean([chain.steps for chain in chains], axis=0)
         group_step = float(np.mean([chain.group_step for chain in chains]))
-        chains[:] = [replace(chain, tuning=tuning, steps=steps, group_step=group_step) for chain in chains]
+        locations = seen.locations.reshape(-1, seen.locations.shape[-1])
+        fitted = population.fitted_to(locations[:: max(1, len(locations) // _PRIOR_DRAWS)])
+        learnt = {"population": fitted, "tuning": tuning, "steps": steps, "group_step": group_step}
+        chains[:] = [replace(chain, **learnt) for chain in chains]
 
     windows: list[Draws] = []
     for length in WARM_UP:

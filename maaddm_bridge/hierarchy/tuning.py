@@ -18,7 +18,9 @@ _ASCENT_STEPS = 7
 # A parameter that can have several modes also starts from these multiples of the model's own start.
 _OTHER_STARTS = (0.05, 2.0)
 _MOST_TUNING_DRAWS = 600
-_POOLED_SHARE = 0.3
+# The share of the population's variance that is left in a participant's posterior, above which a spread counts as
+# pooled. A rough parameter fits its surrogate badly, and would shorten the steps of all.
+_POOLED_SHARE, _POOLED_SHARE_IF_ROUGH = 0.3, 0.65
 # The autocorrelation time, in sweeps, that more effort is spent to reach, and the most that is spent.
 _PARTICIPANT_TIME, _MOST_EFFORT = 5.0, 4.0
 
@@ -128,7 +130,8 @@ def _refit(population: Population, old: Surrogate, draws: Draws) -> tuple[Surrog
 def _pooled(population: Population, surrogate: Surrogate, spreads: Floats) -> NDArray[np.bool_]:
     """The spreads whose participants owe much of their place to the population."""
     root = surrogate.normal(np.zeros_like(surrogate.slope), spreads[population.spread_of]).root
-    return population.mean_by_spread((root**2).sum(axis=-1)) > _POOLED_SHARE * spreads**2
+    needed = np.where(population.rough, _POOLED_SHARE_IF_ROUGH, _POOLED_SHARE)
+    return population.mean_by_spread((root**2).sum(axis=-1) / needed) > spreads**2
 
 
 def _jump_thresholds(population: Population, bends: Bends, times: Floats) -> Floats:

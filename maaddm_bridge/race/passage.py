@@ -110,12 +110,8 @@ def _propagate(
     step = math.sqrt(shortest)
     nodes = min(int(reach / step) + 2, MOST_NODES)
     density, spread, slopes = room[0], room[1], room[2]
-    centre, length = 2 * MOST_NODES * n, stages[0, 0]
-    for j in range(nodes):
-        direct = math.exp(-0.5 * (j * step - distance) ** 2 / length - _HALF_LOG_TWO_PI) / math.sqrt(length)
-        value = -direct * math.expm1(-2 * j * step * distance / length) if direct > 1e-150 else 0.0
-        for option in range(n):
-            spread[j * n + option] = value
+    centre = 2 * MOST_NODES * n
+    _first_stage(distance, stages[0, 0], step, nodes, n, spread)
     for k in range(1, len(stages)):
         length, fastest = stages[k, 0], 0.0
         for option in range(n):
@@ -133,6 +129,22 @@ def _propagate(
                 tilt *= ratio
         _diffuse(density, centre, n, nodes * n, band, step, length, spread, slopes)
     return _finish(distance, stages, winner, step, nodes, spread, slopes)
+
+
+@helper
+def _first_stage(distance: float, length: float, step: float, nodes: int, n: int, spread: Floats) -> None:
+    """The normal about the start, less its mirror image. Each node follows from the one before by a product."""
+    shrink, fade = math.exp(-step * step / length), math.exp(-2 * step * distance / length)
+    direct = ratio = 0.0
+    image = 1.0
+    for j in range(nodes):
+        if direct < 1e-150:
+            gap = distance - j * step
+            direct = math.exp(-0.5 * gap * gap / length - _HALF_LOG_TWO_PI) / math.sqrt(length)
+            ratio = math.exp((gap - 0.5 * step) * step / length)
+        for option in range(n):
+            spread[j * n + option] = direct * (1.0 - image) if direct > 1e-150 else 0.0
+        direct, ratio, image = direct * ratio, ratio * shrink, image * fade if image > 1e-20 else 0.0
 
 
 @helper
