@@ -1,19 +1,28 @@
-"""Settings for processes that are gazeprep's own: the command and its workers, never a user's Python."""
+"""Start-up time and memory of the whole process."""
 
 from __future__ import annotations
 
 import atexit
+import ctypes
 import gc
 import os
+import sys
 
 # Work is shared out by participant, and the matrices are too small to gain from threads.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def tune_own_process() -> None:
-    """Call before the heavy imports."""
+    """For the command and its workers, never a user's own Python. Call it before the heavy imports."""
     for name, setting in ONE_THREAD.items():
         os.environ.setdefault(name, setting)
     # pandas and numba create many lasting objects, and the collector would walk them again and again.
     gc.set_threshold(200_000, 50, 100)
     atexit.register(gc.freeze)
+
+
+def release_free_memory() -> None:
+    """Hand back the holes that many small tables leave, which large ones could not use."""
+    # Only glibc's allocator holds on to them, and only it has this call.
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -127,4 +127,6 @@ def _correlation_z(first: Floats, second: Floats) -> float:
     if known.sum() <= 3 or not (np.ptp(first[known]) and np.ptp(second[known])):
         return 0.0
     ranks = [np.searchsorted(np.sort(values[known]), values[known]) for values in (first, second)]
-    return float(np.arctanh(np.corrcoef(ranks)[0, 1].clip(-0.999, 0.999)) * np.sqrt(known.sum() - 3))
+    return float(
+        np.arctanh(np.asarray(np.corrcoef(ranks))[0, 1].clip(-0.999, 0.999)) * np.sqrt(known.sum() - 3)
+    )

@@ -21,7 +21,10 @@ RUN_RECORD, REPORT, FIT = "run.json", "report.html", "fit"
 
 def save(results: Results, folder: Path, *, report: bool) -> None:
     """Replace whatever gazeprep wrote in the folder before."""
-    with updating(folder, replaces=None) as stage, ThreadPoolExecutor(results.settings.jobs or 4) as threads:
+    with (
+        updating(folder, replaces=None) as stage,
+        ThreadPoolExecutor(min(results.settings.jobs or 2, 2)) as threads,
+    ):
         writes = [threads.submit(write_table, results[name], stage / name) for name in TABLES]
         _write_fit_and_record(results, stage, report=report)
         for write in writes:

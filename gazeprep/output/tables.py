@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
+_ROWS_AT_ONCE = 32_768
 _FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
@@ -18,7 +19,7 @@ def write_table(frame: pd.DataFrame, path_without_suffix: Path) -> None:
     table = _to_arrow(frame)
     text_columns = [field.name for field in table.schema if _is_text(field.type)]
     with Path(f"{path_without_suffix}.parquet").open("wb") as file:
-        parquet.write_table(table, file, use_dictionary=text_columns, write_statistics=False)
+        parquet.write_table(table, file, _ROWS_AT_ONCE, use_dictionary=text_columns, write_statistics=False)
     _write_csv(table, Path(f"{path_without_suffix}.csv"))
 
 
@@ -35,7 +36,7 @@ def _write_csv(table: pa.Table, path: Path) -> None:
     names = _defused(pa.chunked_array([table.column_names], pa.string())).to_pylist()
     columns = [_defused(column) if _is_text(column.type) else column for column in table.columns]
     with path.open("wb") as file:
-        csv.write_csv(pa.table(columns, names=names), file, csv.WriteOptions(batch_size=8192))
+        csv.write_csv(pa.table(columns, names=names), file, csv.WriteOptions(batch_size=_ROWS_AT_ONCE // 8))
 
 
 def _is_text(kind: pa.DataType) -> bool:

@@ -80,9 +80,11 @@ def read_fixation_table(sheet: pd.DataFrame, keys: Sequence[str], settings: Read
     table = _Fixations({role: sheet[name] for role, name in names.items()}, settings)
     order, trial_starts = table.viewing_order()
     fixations = {name: values.take(order) for name, values in table.columns.items()}
-    variables = {key: fixations[key].take(trial_starts) for key in ("block", "trial") if key in names}
+    variables: dict[str, Any] = {
+        key: fixations[key].take(trial_starts) for key in ("block", "trial") if key in names
+    }
     variables |= _trial_variables(sheet.drop(columns=list(names.values())), order, trial_starts)
-    recordings = []
+    recordings: list[Recording] = []
     for start, stop in pairwise([*run_starts(table.participants[order]), len(order)]):
         trials = slice(*np.searchsorted(trial_starts, [start, stop]))
         recordings.append(
@@ -120,7 +122,7 @@ class _Fixations:
         self.participants, self.participant_names = np.zeros(self._n_rows, np.intp), [None]
         if "participant" in cells:
             self.participants, self.participant_names = self._key("participant").factorize()
-        labels = {role: self._key(role) for role in ("block", "trial") if role in cells}
+        labels: dict[str, Any] = {role: self._key(role) for role in ("block", "trial") if role in cells}
         self._trials = self.participants
         for column in labels.values():
             codes, names = column.factorize()
@@ -162,7 +164,9 @@ class _Fixations:
 
     def _times(self) -> dict[str, Floats]:
         cells = self._cells
-        raw = {role: to_numbers(cells[role]) for role in ("start", "end", "duration") if role in cells}
+        raw: dict[str, Floats] = {
+            role: to_numbers(cells[role]) for role in ("start", "end", "duration") if role in cells
+        }
         stated = {role: self._settings.time_unit or unit_in_name(str(cells[role].name)) for role in raw}
         lasting = "duration" if "duration" in raw else "end"
         unit = self._time_unit(stated[lasting], typical(_durations(raw)))

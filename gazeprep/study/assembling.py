@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -12,8 +12,9 @@ import pandas as pd
 
 from gazeprep.analysis.measures import trial_measures
 from gazeprep.errors import InputError, listing
-from gazeprep.features import flag_trials, gaze_features, summarise_participants, value_scale
+from gazeprep.features import ValueScale, flag_trials, gaze_features, summarise_participants, value_scale
 from gazeprep.features.exclusions import DEADLINE_SLACK
+from gazeprep.process import release_free_memory
 from gazeprep.quality import COLUMNS as QUALITY_COLUMNS
 from gazeprep.readers import to_numbers
 from gazeprep.results import Results
@@ -33,67 +34,91 @@ _AVERAGED = (
     "off_cell_share",
     "latency_ms",
 )
+# Enough participants to spread pandas' cost per call, and few enough for small working arrays.
+_BATCH_SIZE = 16
 
 
 def assemble(people: list[ParticipantTables], settings: Settings) -> Results:
     """Compute features, values and exclusions. `Results.run` holds only what the data say so far."""
     options = list(dict.fromkeys(name for tables in people for name in tables.options))
     attributes = list(dict.fromkeys(name for tables in people for name in tables.attributes))
-    trials, others, dwells, fixations = (
-        _take_all(people, name) for name in ("trials", "others", "dwells", "fixations")
+    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    for first in range(0, len(people), _BATCH_SIZE):
+        for name, table in _measured(
+            people[first : first + _BATCH_SIZE], options, attributes, settings
+        ).items():
+            parts[name].append(table)
+        release_free_memory()
+    # One table at a time, so that memory never holds them all twice.
+    whole = {}
+    for name in list(parts):
+        release_free_memory()
+        whole[name] = stack(parts.pop(name))
+    release_free_memory()
+    _require_distinct(whole["trials"])
+
+    values, scale = _values(whole["trials"], options, attributes, settings)
+    deadline_ms = _deadline_ms(whole["trials"], settings)
+    trials = _trial_table(whole["trials"], values, whole["features"], whole["others"], settings, deadline_ms)
+    averaged = [name for name in whole["features"] if name.startswith(_AVERAGED)]
+    no_areas = pd.DataFrame(columns=AREA_COLUMNS, dtype=str).astype({"trial": "Int64"})
+    areas = [tables.areas[list(AREA_COLUMNS)] for tables in people if tables.areas is not None]
+    return Results(
+        trials=trials,
+        dwells=whole["dwells"],
+        fixations=whole["fixations"],
+        transitions=whole["transitions"],
+        participants=summarise_participants(trials, ["rt_ms", *averaged], list(QUALITY_COLUMNS), settings),
+        areas=stack(areas or [no_areas]),
+        run={
+            "options": options,
+            "attributes": attributes,
+            "value_scale": scale and asdict(scale),
+            "deadline_ms": deadline_ms,
+        },
     )
+
+
+def _measured(
+    people: Sequence[ParticipantTables], options: list[str], attributes: list[str], settings: Settings
+) -> dict[str, pd.DataFrame]:
+    """Take over some participants' tables, and add their features and transitions."""
+    tables = {name: stack([own.frames.pop(name) for own in people]) for name in list(people[0].frames)}
+    trials, dwells, fixations = tables["trials"], tables["dwells"], tables["fixations"]
     _require_distinct(trials)
     features, transitions = gaze_features(
         trials, dwells, fixations, options=options, attributes=attributes, denominator=settings.denominator
     )
-    value_columns = [f"value_{option}_{attribute}" for option in options for attribute in attributes]
-    values = trials[[name for name in value_columns if name in trials]]
-    scale = None
-    if len(values.columns) == len(value_columns) and values.notna().any().all():
-        scale = value_scale(trials, options, attributes, settings.value_range)
-        values = values.assign(**scale.apply(trials, options))
-
-    measures = [
-        features,
-        trial_measures(trials, dwells, fixations, options),
-        trials.reindex(columns=QUALITY_COLUMNS),
-    ]
-    own = pd.concat([trials[_KEYS], values, *measures, trials[["exclusion_reason", *_PROVENANCE]]], axis=1)
-    _require_distinct_names(own.columns)
-    extras = _typed(others, taken={*own.columns, *_FLAGS})
-    deadline_ms = _deadline_ms(trials, settings)
-    flagged = flag_trials(pd.concat([own, extras], axis=1), settings, deadline_ms)
-    leading = [name for name in own.columns if name not in (*_FLAGS, *_PROVENANCE)]
-    trials = flagged[[*leading, *_FLAGS, *_PROVENANCE, *extras.columns]]
-
-    averaged = ["rt_ms", *(name for name in features.columns if name.startswith(_AVERAGED))]
-    participants = summarise_participants(trials, averaged, list(QUALITY_COLUMNS), settings)
-    areas = [tables.areas for tables in people if tables.areas is not None]
-    run = {
-        "options": options,
-        "attributes": attributes,
-        "value_scale": scale and asdict(scale),
-        "deadline_ms": deadline_ms,
-    }
-    return Results(
-        trials=trials,
-        dwells=dwells,
-        fixations=fixations,
-        transitions=transitions,
-        participants=participants,
-        areas=stack(areas)[list(AREA_COLUMNS)]
-        if areas
-        else pd.DataFrame(columns=AREA_COLUMNS, dtype=str).astype({"trial": "Int64"}),
-        run=run,
-    )
+    features = pd.concat([features, trial_measures(trials, dwells, fixations, options)], axis=1)
+    return tables | {"features": features, "transitions": transitions}
 
 
-def _take_all(people: Sequence[ParticipantTables], name: str) -> pd.DataFrame:
-    """Stack one table of every participant and let go of the parts, so that memory never holds all twice."""
-    whole = stack([getattr(tables, name) for tables in people]).reset_index(drop=True)
-    for tables in people:
-        delattr(tables, name)
-    return whole
+def _values(
+    trials: pd.DataFrame, options: list[str], attributes: list[str], settings: Settings
+) -> tuple[pd.DataFrame, ValueScale | None]:
+    """The raw values and, if every cell has some, the scaled ones."""
+    wanted = [f"value_{option}_{attribute}" for option in options for attribute in attributes]
+    values = trials[[name for name in wanted if name in trials]]
+    if len(values.columns) < len(wanted) or values.isna().all().any():
+        return values, None
+    scale = value_scale(trials, options, attributes, settings.value_range)
+    return values.assign(**scale.apply(trials, options)), scale
+
+
+def _trial_table(
+    trials: pd.DataFrame,
+    values: pd.DataFrame,
+    features: pd.DataFrame,
+    others: pd.DataFrame,
+    settings: Settings,
+    deadline_ms: float | None,
+) -> pd.DataFrame:
+    measures = pd.concat([trials[_KEYS], values, features, trials.reindex(columns=QUALITY_COLUMNS)], axis=1)
+    names = [*measures.columns, *_FLAGS, *_PROVENANCE]
+    _require_distinct_names(names)
+    extras = _typed(others, taken=set(names))
+    unflagged = pd.concat([measures, trials[["exclusion_reason", *_PROVENANCE]], extras], axis=1)
+    return flag_trials(unflagged, settings, deadline_ms)[[*names, *extras.columns]]
 
 
 def _require_distinct(trials: pd.DataFrame) -> None:
@@ -106,7 +131,7 @@ def _require_distinct(trials: pd.DataFrame) -> None:
         raise claimed_twice(first["participant"], first["trial"], *files.iloc[:2])
 
 
-def _require_distinct_names(columns: pd.Index) -> None:
+def _require_distinct_names(columns: Sequence[str]) -> None:
     if repeated := [name for name, count in Counter(columns).items() if count > 1]:
         raise InputError(
             f"The options' and attributes' names give two columns the name {listing(repeated)}. "

@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gazeprep import output
 from gazeprep.errors import DataWarning, InputError, listing
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from gazeprep.results import Results
     from gazeprep.study.gathering import Gathered
 
-    Input = str | os.PathLike[str] | pd.DataFrame
+    Input: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 def run(

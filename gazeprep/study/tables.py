@@ -49,13 +49,10 @@ class Gaze:
 
 @dataclass
 class ParticipantTables:
-    """`others` holds the log's other columns as text, row for row with `trials`."""
+    """`frames` has `trials`, `fixations`, `dwells` and `others`: the log's other columns, as text."""
 
     participant: str
-    trials: pd.DataFrame
-    others: pd.DataFrame
-    fixations: pd.DataFrame
-    dwells: pd.DataFrame
+    frames: dict[str, pd.DataFrame]
     areas: pd.DataFrame | None
     options: tuple[str, ...]
     attributes: tuple[str, ...]
@@ -95,10 +92,12 @@ def participant_tables(
     fixations = gaze.fixations.assign(participant=participant, order=order)
     return ParticipantTables(
         participant=participant,
-        trials=trials,
-        others=outcomes.others,
-        fixations=fixations[[name for name in _FIXATION_COLUMNS if name in fixations]],
-        dwells=to_dwells(fixations, settings),
+        frames={
+            "trials": trials,
+            "others": outcomes.others,
+            "fixations": fixations[[name for name in _FIXATION_COLUMNS if name in fixations]],
+            "dwells": to_dwells(fixations, settings),
+        },
         areas=None if gaze.areas is None else gaze.areas.assign(participant=participant),
         options=gaze.cells.options,
         attributes=gaze.cells.attributes,

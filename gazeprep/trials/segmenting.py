@@ -203,7 +203,9 @@ def _keys(
     return number[1] if number else rest.strip() or None, named.get("block")
 
 
-def _named_key(variables: pd.DataFrame, settings: TrialSettings, recording: Recording) -> list[str] | None:
+def _named_key(
+    variables: pd.DataFrame, settings: TrialSettings, recording: Recording
+) -> list[str | None] | None:
     if settings.trial_key is None:
         return None
     if settings.trial_key not in variables:
