@@ -16,6 +16,8 @@ def tune_own_process() -> None:
     """For the command and its workers, never a user's own Python. Call it before the heavy imports."""
     for name, setting in ONE_THREAD.items():
         os.environ.setdefault(name, setting)
+    # Arrow's own allocator keeps a heap for each thread, which numpy cannot reuse.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # pandas and numba create many lasting objects, and the collector would walk them again and again.
     gc.set_threshold(200_000, 50, 100)
     atexit.register(gc.freeze)

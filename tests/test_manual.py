@@ -49,7 +49,7 @@ def test_examples_run_as_typed(page, after_the_demo, tmp_path, monkeypatch, comm
         else:
             file = Path(name[1] if (name := re.match(r"# (\S+\.toml)\n", code)) else "snippet.toml")
             file.write_text(code, encoding="utf-8")
-            if re.search(r"^(area =|\[\[area\]\])", code, re.MULTILINE):
+            if re.search(r"^(area = \[|\[\[area\]\])", code, re.MULTILINE):
                 assert command("layout", "show", file)[0] == 0
             else:
                 load_settings(file)

@@ -55,4 +55,7 @@ class Settings(ReportSettings, FitSettings, FeatureSettings, GazeSettings, RunSe
 
     def for_gaze(self) -> GazeSettings:
         """Only the settings of the early stages, so that a change to a later one redoes none of them."""
-        return GazeSettings.model_construct(**{key: getattr(self, key) for key in GazeSettings.model_fields})
+        chosen = {key: getattr(self, key) for key in GazeSettings.model_fields}
+        if isinstance(self.layout, Path):
+            chosen["layout"] = self.layout.absolute()
+        return GazeSettings.model_construct(**chosen)

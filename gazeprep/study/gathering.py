@@ -32,7 +32,8 @@ def gather(sources: Sources, settings: Settings, runner: Runner) -> Gathered:
     logs = None
     if sources.logs:
         hashed = [
-            (log, sources.hashes[log.path] if isinstance(log, StudyFile) else None) for log in sources.logs
+            (log.absolute(), sources.hashes[log.path]) if isinstance(log, StudyFile) else (log, None)
+            for log in sources.logs
         ]
         logs = read_logs(hashed, settings.log, settings.encoding, runner)
     jobs = _jobs(sources, logs, settings)
@@ -77,7 +78,8 @@ def _jobs(sources: Sources, logs: Logbook | None, settings: Settings) -> list[Jo
         paths = [
             path for file in files if isinstance(file, StudyFile) for path in sources.files_of[file.path]
         ]
-        job = Job(tuple(files), (layout_hash, *(sources.hashes[path] for path in paths)), gaze_settings)
+        sent = tuple(file.absolute() if isinstance(file, StudyFile) else file for file in files)
+        job = Job(sent, (layout_hash, *(sources.hashes[path] for path in paths)), gaze_settings)
         # With only its own log, a job stays cached when other participants are added.
         own = find_participant(name, logs) if logs and isinstance(name, str) else None
         if logs and own:

@@ -6,7 +6,7 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gazeprep.errors import InputError, listing
@@ -30,6 +30,10 @@ class StudyFile:
     @property
     def stem(self) -> str:
         return _unzipped(self.path).stem
+
+    def absolute(self) -> StudyFile:
+        """The same file for a worker, whose current folder may be another."""
+        return replace(self, path=self.path.absolute())
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ def cluster(tmp_path):
     """A scheduler and two worker processes on loopback; gives its address and the workers."""
     from distributed import Client, LocalCluster
 
-    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as scheduler:
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as scheduler:
         command = [
             sys.executable,
             "-m",

@@ -112,4 +112,4 @@ def test_runs_that_race_for_one_folder_leave_one_whole_result(tmp_path, study):
     assert [(run.communicate()[1].count("Error"), run.returncode) for run in runs] == [(0, 0)] * 3
     results = gazeprep.load(tmp_path / "out")
     assert results.participants["excluded"].tolist() == [results.settings.exclude == "paper"] * 6
-    assert results.trials["excluded"].any() == (results.settings.exclude == "paper")
+    assert results.trials["rt_limit_ms"].notna().all() == (results.settings.exclude == "paper")
