@@ -75,13 +75,25 @@ SELECTIONS: dict[str, tuple[int, float, Population, dict[str, Any]]] = {
 }
 
 
-def _recover(name: str, n_participants: int) -> list[str]:
+def _chains(short: bool) -> ExitStack:
+    """Means and sums over thousands of trials settle long before every parameter has converged."""
+    patches = ExitStack()
+    if short:
+        lengths = {"WARM_UP": (30, 50), "ROUND": 150, "MOST_DRAWS": 150, "MOST_THINNING": 1}
+        patches.enter_context(mock.patch.multiple("maaddm_bridge.hierarchy.sampling", **lengths))
+        patches.enter_context(mock.patch("maaddm_bridge.hierarchy.fitting.N_CHAINS", 2))
+        patches.enter_context(mock.patch("maaddm_bridge.individual._CRITERIA_DRAWS", 200))
+    return patches
+
+
+def _recover(name: str, n_participants: int, short: bool) -> list[str]:
     population, n_trials, layout, model = RECOVERIES[name]
     rng = random_stream(0, name)
     trials, dwells, truth = simulate_study(
         design(n_participants, n_trials, rng, *layout), population, rng, **model
     )
-    table = maaddm_bridge.fit(trials, dwells, hierarchical=True, **model).parameters
+    with _chains(short):
+        table = maaddm_bridge.fit(trials, dwells, hierarchical=True, **model).parameters
     conditions = table["condition"].fillna("") if "condition" in table else [""] * len(table)
     table = table.assign(label=list(map(label_of, table["parameter"], conditions)))
     group = table[table["participant"] == "group"].set_index("label").loc[list(population)]
@@ -103,7 +115,7 @@ def _recover(name: str, n_participants: int) -> list[str]:
 
 def recovery(runner: Runner, arguments: argparse.Namespace) -> None:
     names = arguments.only or RECOVERIES
-    work = partial(_recover, n_participants=arguments.participants)
+    work = partial(_recover, n_participants=arguments.participants, short=arguments.short)
     header = ["model", "participants x trials", "group mean (true)", "inside the 95% HDI", "converged"]
     print_table(header, (row for name in names for row in runner.map(work, [name], label=name)))
 
@@ -120,18 +132,13 @@ def _with_more_gaze(name: str, factor: float) -> Population:
 
 def _select(task: tuple[str, str, int, bool]) -> tuple[str, str, float]:
     """The preferred model, the one with the lowest DIC, and the DIC by which the nearest wrong model trails."""
-    viewing, name, index, converge = task
+    viewing, name, index, short = task
     n_trials, factor, rest, model = SELECTIONS[viewing]
     rng, model = random_stream(index, viewing, name), model | {"model": name, "method": "static"}
     trials, dwells, _ = simulate_study(
         design(31, n_trials, rng), {**_with_more_gaze(name, factor), **rest}, rng, **model
     )
-    with ExitStack() as patches:
-        if not converge:  # a sum over thousands of trials settles long before every parameter has
-            patches.enter_context(mock.patch("maaddm_bridge.hierarchy.fitting.N_CHAINS", 2))
-            patches.enter_context(mock.patch("maaddm_bridge.individual._CRITERIA_DRAWS", 200))
-            short = {"WARM_UP": (30, 50), "ROUND": 150, "MOST_DRAWS": 150, "MOST_THINNING": 1}
-            patches.enter_context(mock.patch.multiple("maaddm_bridge.hierarchy.sampling", **short))
+    with _chains(short):
         summary = maaddm_bridge.compare(trials, dwells, hierarchical=True, **model).summary.set_index(
             "variant"
         )
@@ -144,7 +151,7 @@ def selection(runner: Runner, arguments: argparse.Namespace) -> None:
     def rows() -> Iterator[list[str]]:
         for viewing in arguments.only or SELECTIONS:
             for name in DRIFTS:
-                tasks = [(viewing, name, index, arguments.converge) for index in range(arguments.studies)]
+                tasks = [(viewing, name, index, arguments.short) for index in range(arguments.studies)]
                 preferred, lowest, gaps = zip(*runner.map(_select, tasks, label=name), strict=True)
                 gap = "" if name == "value" else f"{np.mean(gaps):.0f}"
                 yield [
@@ -210,7 +217,9 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", help="rows of one part, by their first column")
     parser.add_argument("--participants", type=int, default=61, help="in each recovery")
     parser.add_argument("--studies", type=int, default=5, help="for each generating model")
-    parser.add_argument("--converge", action="store_true", help="run selection's chains to convergence")
+    parser.add_argument(
+        "--short", action="store_true", help="two chains of 150 draws, not run to convergence"
+    )
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     with Runner(arguments.jobs) as runner:

@@ -65,7 +65,8 @@ def group_quantities(
     """The population's means, with what the model derives from them, and its SDs."""
     model = designs[0].model
     blocks = {tuple(block.levels.values()): block for design in designs for block in design.blocks}
-    means, spreads = [], []
+    means: list[Quantity] = []
+    spreads: list[Quantity] = []
     for index, term in enumerate(population.terms):
         by = model.varies_by(term.parameter.name)
         places = {

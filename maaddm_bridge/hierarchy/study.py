@@ -106,7 +106,7 @@ def _add_blocks(
     for block in range(len(owners)):
         if totals[owners[block]] > -np.inf:
             low, high = bounds[block], bounds[block + 1]
-            own = call_kernel(  # type: ignore[call-arg]
+            own: float = call_kernel(  # type: ignore[call-arg]
                 address,
                 points[block],
                 constants[low[0] : high[0]],

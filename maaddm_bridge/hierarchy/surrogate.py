@@ -126,7 +126,9 @@ def _ridge_regression(features: Floats, target: Floats) -> Floats:
     n_rows, n_columns = features.shape
     if n_columns > n_rows:
         return features.T @ np.linalg.solve(features @ features.T + _RIDGE * np.eye(n_rows), target)
-    return np.linalg.solve(features.T @ features + _RIDGE * np.eye(n_columns), features.T @ target)
+    return np.asarray(
+        np.linalg.solve(features.T @ features + _RIDGE * np.eye(n_columns), features.T @ target)
+    )
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
