@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 import maaddm_bridge
 from gazeprep.errors import InputError
 from gazeprep.fitting.study_fit import StudyFit
+from maaddm_bridge.errors import ModelError
 
 if TYPE_CHECKING:
     from gazeprep.results import Results
@@ -44,9 +46,8 @@ def fit_tables(
     seed: int,
     runner: Runner,
 ) -> StudyFit:
-    fitted = maaddm_bridge.fit(
-        trials,
-        dwells,
+    fit = partial(
+        maaddm_bridge.fit,
         method=settings.method,
         hierarchical=settings.hierarchical,
         maximum_likelihood=settings.maximum_likelihood,
@@ -55,6 +56,17 @@ def fit_tables(
         mapper=runner.map,
         **settings.model_keywords(),
     )
+    faults: dict[str, str] = {}
+    try:
+        fitted = fit(trials, dwells)
+    except ModelError:
+        faults = _faults_by_participant(trials, dwells, settings)
+        if not faults or len(faults) == trials["participant"].nunique():
+            raise
+        fitted = fit(_without(trials, faults), dwells if dwells is None else _without(dwells, faults))
+    failures = [
+        {"participant": name, "method": settings.method, "message": text} for name, text in faults.items()
+    ]
     reported = set(fitted.parameters["parameter"])
     return StudyFit(
         fitted.parameters.assign(excluded=fitted.parameters["participant"].isin(excluded)),
@@ -65,9 +77,33 @@ def fit_tables(
         fitted.estimation,
         {name: meaning for name, meaning in fitted.model.meanings.items() if name in reported},
         fitted.priors,
-        [failure._asdict() for failure in fitted.failures],
+        failures + [failure._asdict() for failure in fitted.failures],
         fitted.warnings,
     )
+
+
+def _faults_by_participant(
+    trials: pd.DataFrame, dwells: pd.DataFrame | None, settings: FitSettings
+) -> dict[str, str]:
+    """Check each participant's tables alone, so that a fault in one does not stop the rest."""
+    from maaddm_bridge.spec import ModelSpec
+    from maaddm_bridge.tables import read_study
+
+    if "participant" not in trials:
+        return {}
+    # A condition may be constant within one participant.
+    spec = ModelSpec(**settings.model_keywords() | {"condition": (), "vary": (), "cue": None})
+    faults = {}
+    for name, own in trials.groupby("participant", sort=False):
+        try:
+            read_study(own, dwells if dwells is None else dwells[dwells["participant"] == name], spec)
+        except ModelError as error:
+            faults[str(name)] = str(error)
+    return faults
+
+
+def _without(table: pd.DataFrame, participants: Collection[str]) -> pd.DataFrame:
+    return table[~table["participant"].isin(participants)]
 
 
 def excluded_participants(results: Results) -> list[str]:

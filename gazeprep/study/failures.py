@@ -9,8 +9,6 @@ from gazeprep.errors import InputError, listing
 from gazeprep.study.gathering import Gathered
 from gazeprep.study.record import describe_failure
 
-_MOST_MESSAGES = 5
-
 
 def with_layout_proposals(gathered: Gathered, out: Path | None) -> Gathered:
     """Where a preset's cells do not fit the gaze, save the picture and proposed layout of the first such file."""
@@ -34,8 +32,10 @@ def raise_if_nothing_worked(gathered: Gathered) -> None:
     """One error, so that an earlier output folder stays as it is."""
     if gathered.participants:
         return
-    messages = list(dict.fromkeys(map(describe_failure, gathered.failures)))
-    if len(messages) == 1:
-        raise gathered.failures[0].error
-    hidden = [f"... and {len(messages) - _MOST_MESSAGES} more."] * (len(messages) > _MOST_MESSAGES)
-    raise InputError("\n".join(["No recording could be used.", *messages[:_MOST_MESSAGES], *hidden]))
+    first, *others = gathered.failures
+    if {describe_failure(failure) for failure in others} <= {describe_failure(first)}:
+        raise first.error
+    files = listing(dict.fromkeys(Path(failure.file).name for failure in others), most=4)
+    raise InputError(
+        f"{describe_failure(first)} Nothing else could be used either ({len(others)} more, in {files})."
+    )

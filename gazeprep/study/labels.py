@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -119,14 +120,17 @@ def _as_in_the_log(options: list[str], attributes: list[str], log_columns: Itera
     ]
     if len(valued) < 2:
         return Cells(tuple(options), tuple(attributes))
-    prefix = f"{plain(valued[0])}_"
-    logged = [
-        attribute
-        for name in columns
-        if (attribute := name.removeprefix(prefix)) != name
-        and all(f"{plain(option)}_{attribute}" in columns for option in valued)
+    per_option = [
+        [name.removeprefix(prefix) for name in columns if name.startswith(prefix)]
+        for prefix in (f"{plain(option)}_" for option in valued)
     ]
-    if not set(logged) & set(map(plain, attributes)) and (len(logged) < 2 or len(attributes) > 1):
+    seen = set(map(plain, attributes))
+    logged = [
+        name
+        for name in dict.fromkeys(chain(*per_option))
+        if name in seen or all(name in own for own in per_option)
+    ]
+    if len(logged) < 2 or (len(seen) > 1 and seen.isdisjoint(logged)):
         return Cells(tuple(valued), tuple(attributes))
     spelled = {
         plain(name): name

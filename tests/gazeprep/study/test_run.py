@@ -96,6 +96,23 @@ def test_a_labelled_table_that_does_not_fit_its_log(spoil, cause):
         gazeprep.run(spoil(Session.random().fixation_table()), behavior=Session.random().log(), no_fit=True)
 
 
+def test_a_missing_value_column_is_named_and_the_features_are_kept():
+    session = Session.random()
+    results = gazeprep.run(session.fixation_table(), behavior=session.log().drop(columns="value_right_b"))
+    assert results.attributes == ("a", "b")
+    assert "needs the columns value_right_b." in results.run["fit_skipped"]
+
+
+def test_a_fault_in_one_participants_trial_does_not_stop_the_others_fits(tmp_path, command):
+    study = write_study(tmp_path, 2, 30)
+    log = pd.read_csv("logs/p2.csv")
+    log.assign(value_left_a=log["value_left_a"].mask(log["trial"] == 4)).to_csv("logs/p2.csv", index=False)
+    status, printed = command("run", *study, "--method", "static", "--jobs", 1)
+    assert status == 2
+    assert "Participant p2, trial 4 has no value_left_a" in printed
+    assert set(gazeprep.load("gazeprep-out").fit.parameters["participant"]) == {"p1"}
+
+
 def test_a_trial_without_a_response_is_censored_at_the_presets_deadline(tmp_path):
     session = Session.random()
     log = session.log().astype({"rt_ms": float})
