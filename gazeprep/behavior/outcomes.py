@@ -76,7 +76,7 @@ def _choices(log: Log, trials: Sequence[int], cells: Cells, settings: LogSetting
                 raise InputError(
                     f"{place['file']}, line {place['line']:.0f} (trial {trial}): the choice '{logged}' names no "
                     f"option. The options are {listing(cells.options)}. Under [log], say what each code means: "
-                    f'choices = {{"{logged}" = "{cells.options[0]}", ...}}.'
+                    f'choices = {{"{logged}" = "<option>", ...}}.'
                 )
             choices.append(by_position[trial, name])
     return choices

@@ -78,7 +78,7 @@ def fit_tables(
         {name: meaning for name, meaning in fitted.model.meanings.items() if name in reported},
         fitted.priors,
         failures + [failure._asdict() for failure in fitted.failures],
-        fitted.warnings,
+        [f"Participant {name} was not fitted. {text}" for name, text in faults.items()] + fitted.warnings,
     )
 
 
