@@ -120,7 +120,8 @@ three gambles; six of their participants are here, and probability (weight omega
 {table(_header("fit", names), estimates)}
 
 For the predictive checks, each trial was simulated 20 times from the participant's exact estimates, with gaze drawn
-from their own habits. That gaze ignores the values. Error bars are standard errors over participants.
+from their own habits. Error bars are standard errors over participants. For the snacks the model has the RTs, but
+choices follow value and gaze more closely than it predicts. One cause is that its gaze ignores the values.
 
 {table(["", *measures], checks)}
 

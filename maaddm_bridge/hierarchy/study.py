@@ -55,9 +55,9 @@ class StudyLikelihood:
         """Each participant's gradient, and the information that the spread of their trials' gradients implies."""
         here = self._call(coordinates)[1]
         steps = _DIFFERENCE_STEP * np.eye(coordinates.shape[1])
-        slopes = (
-            np.column_stack([self._call(coordinates + step)[1] - here for step in steps]) / _DIFFERENCE_STEP
-        )
+        with np.errstate(invalid="ignore"):  # a start can be impossible; its trials then give no direction
+            moved = np.column_stack([self._call(coordinates + step)[1] - here for step in steps])
+        slopes = moved / _DIFFERENCE_STEP
         ends = self._bounds[np.searchsorted(self._owners, np.arange(1, len(coordinates))), 1]
         parts = np.split(np.where(np.isfinite(slopes), slopes, 0.0), ends)
         return np.array([part.sum(axis=0) for part in parts]), np.array([part.T @ part for part in parts])
