@@ -83,9 +83,9 @@ def test_start_points_beyond_a_bound_are_impossible():
         maaddm_bridge.simulate(one_trial()[0], values, model="full")
 
 
-@pytest.mark.parametrize("method", ["static", "exact"])
-def test_parameters_come_back_with_a_start_point_per_cue(method):
-    rng, n = np.random.default_rng(0), 3000
+@pytest.mark.parametrize(("method", "n"), [("static", 15_000), ("exact", 3000)])
+def test_parameters_come_back_with_a_start_point_per_cue(method, n):
+    rng = np.random.default_rng(0)
     design = pd.DataFrame({"participant": "p", "trial": range(n), "cue": rng.choice(["L", "R"], n)})
     design[["value_left", "value_right"]] = rng.integers(1, 11, (n, 2))
     truth = WEIGHTS | REST | {"z[L]": 0.6, "z[R]": 0.4}
