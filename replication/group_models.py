@@ -143,11 +143,13 @@ def _rows(parameters: pd.DataFrame, names: Sequence[str]) -> list[list[str]]:
 def _cells(parameters: pd.DataFrame, method: str, names: Sequence[str]) -> list[str]:
     own = parameters[(parameters["participant"] == "group") & (parameters["method"] == method)]
     found = own.set_index("parameter")[["mean", "hdi_low", "hdi_high"]]
-    return [
-        interval(*found.loc[name] * factor, digits) if name in found.index else ""
-        for name in names
-        for _, factor, digits in [_shown(name)]
-    ]
+
+    def cell(name: str) -> str:
+        _, factor, digits = _shown(name)
+        mean, low, high = found.loc[name] * factor
+        return interval(mean, low, high, digits)
+
+    return [cell(name) if name in found.index else "" for name in names]
 
 
 def _convergence(result: maaddm_bridge.Fit | maaddm_bridge.Comparison) -> str:

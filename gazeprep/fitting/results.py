@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -46,24 +45,27 @@ def fit_tables(
     seed: int,
     runner: Runner,
 ) -> StudyFit:
-    fit = partial(
-        maaddm_bridge.fit,
-        method=settings.method,
-        hierarchical=settings.hierarchical,
-        maximum_likelihood=settings.maximum_likelihood,
-        excluded=excluded,
-        seed=seed,
-        mapper=runner.map,
-        **settings.model_keywords(),
-    )
+    def fit_without(left_out: Collection[str]) -> maaddm_bridge.Fit:
+        return maaddm_bridge.fit(
+            _without(trials, left_out),
+            dwells if dwells is None else _without(dwells, left_out),
+            method=settings.method,
+            hierarchical=settings.hierarchical,
+            maximum_likelihood=settings.maximum_likelihood,
+            excluded=excluded,
+            seed=seed,
+            mapper=runner.map,
+            **settings.model_keywords(),
+        )
+
     faults: dict[str, str] = {}
     try:
-        fitted = fit(trials, dwells)
+        fitted = fit_without(faults)
     except ModelError:
         faults = _faults_by_participant(trials, dwells, settings)
         if not faults or len(faults) == trials["participant"].nunique():
             raise
-        fitted = fit(_without(trials, faults), dwells if dwells is None else _without(dwells, faults))
+        fitted = fit_without(faults)
     failures = [
         {"participant": name, "method": settings.method, "message": text} for name, text in faults.items()
     ]
@@ -92,7 +94,7 @@ def _faults_by_participant(
     if "participant" not in trials:
         return {}
     # A condition may be constant within one participant.
-    spec = ModelSpec(**settings.model_keywords() | {"condition": (), "vary": (), "cue": None})
+    spec = ModelSpec.model_validate(settings.model_keywords() | {"condition": (), "vary": (), "cue": None})
     faults = {}
     for name, own in trials.groupby("participant", sort=False):
         try:
@@ -103,7 +105,7 @@ def _faults_by_participant(
 
 
 def _without(table: pd.DataFrame, participants: Collection[str]) -> pd.DataFrame:
-    return table[~table["participant"].isin(participants)]
+    return table[~table["participant"].isin(participants)] if participants else table
 
 
 def excluded_participants(results: Results) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -47,6 +47,14 @@ def gather(sources: Sources, settings: Settings, runner: Runner) -> Gathered:
 
     if unsure := [position for position, outcome in enumerate(outcomes) if outcome.needs_all_logs]:
         redo({position: replace(jobs[position], logs=logs, has_all_logs=True) for position in unsure})
+    if contested := _logs_claimed_twice(outcomes):
+        redo(
+            {
+                position: replace(jobs[position], logs=logs, has_all_logs=True, contested_logs=contested)
+                for position, outcome in enumerate(outcomes)
+                if any(key in contested and key != name for name, key in outcome.log_of.items())
+            }
+        )
     warnings = []
     if mixed := _with_vendor_fixations_among_detected(outcomes):
         detecting = settings.model_copy(update={"fixations": "detect"}).for_gaze()
@@ -55,7 +63,7 @@ def gather(sources: Sources, settings: Settings, runner: Runner) -> Gathered:
             "Some files have no fixations from the vendor, so fixations were detected in all of them."
         )
 
-    used = {key for outcome in outcomes for key in outcome.used_logs}
+    used = {key for outcome in outcomes for key in outcome.log_of.values()}
     if unused := [participant for participant in logs or {} if participant not in used]:
         warnings.append(f"The logs have participants with no recording, who are left out: {listing(unused)}.")
     participants = [tables for outcome in outcomes for tables in outcome.participants]
@@ -88,6 +96,11 @@ def _jobs(sources: Sources, logs: Logbook | None, settings: Settings) -> list[Jo
             job = replace(job, logs=logs, has_all_logs=True, is_alone=len(groups) == 1)
         jobs.append(job)
     return jobs
+
+
+def _logs_claimed_twice(outcomes: Sequence[Outcome]) -> tuple[str, ...]:
+    claims = {claim for outcome in outcomes for claim in outcome.log_of.items()}
+    return tuple(sorted(key for key, count in Counter(key for _, key in claims).items() if count > 1))
 
 
 def _with_vendor_fixations_among_detected(outcomes: Sequence[Outcome]) -> list[int]:

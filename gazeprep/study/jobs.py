@@ -39,6 +39,8 @@ class Job:
         None without logs. Only the expected participant's, unless `has_all_logs`.
     is_alone
         No other job could claim a log whose participant matches no recording.
+    contested_logs
+        Logs whose id resembles that of several participants.
     """
 
     files: tuple[StudyFile | pd.DataFrame, ...]
@@ -47,6 +49,7 @@ class Job:
     logs: Logbook | None = None
     has_all_logs: bool = False
     is_alone: bool = False
+    contested_logs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Outcome:
     participants: list[ParticipantTables] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     side_files: dict[Path, str | None] = field(default_factory=dict)
-    used_logs: list[str] = field(default_factory=list)
+    log_of: dict[str, str] = field(default_factory=dict)
     needs_all_logs: bool = False
 
     @property
@@ -88,12 +91,12 @@ def do_job(job: Job) -> Outcome:
     log_keys = {name: _log_key(name, person, job, len(people)) for name, person in people.items()}
     if job.logs is not None and not job.has_all_logs and None in log_keys.values():
         return Outcome(needs_all_logs=True)
-    outcome.used_logs = [key for key in log_keys.values() if key is not None]
+    outcome.log_of = {name: key for name, key in log_keys.items() if key is not None}
 
     @cache
     def cells_of_tables() -> Cells | None:
         recordings = [source.recording for person in people.values() for source in person.sources]
-        logs = [log for key in outcome.used_logs if isinstance(log := (job.logs or {})[key], Log)]
+        logs = [log for key in outcome.log_of.values() if isinstance(log := (job.logs or {})[key], Log)]
         columns = [log.others for log in logs] or [recording.trial_variables for recording in recordings]
         return labelled_cells(
             recordings, (name for table in columns[:1] if table is not None for name in table), job.settings
@@ -145,7 +148,7 @@ def _are_tables(sources: Sequence[Source]) -> bool:
 
 def _log_key(name: str, person: _Participant, job: Job, n_people: int) -> str | None:
     logs = job.logs or {}
-    found = find_participant(name, logs.keys() - {ANYONE})
+    found = find_participant(name, logs.keys() - {ANYONE}, job.contested_logs)
     if (
         found is None
         and job.is_alone

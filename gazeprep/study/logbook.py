@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -75,9 +75,12 @@ def _joined(parts: list[Log | InputError]) -> Log | InputError:
     return errors[0] if errors else Log.joined([part for part in parts if isinstance(part, Log)])
 
 
-def find_participant(name: str, known: Iterable[str]) -> str | None:
-    """The one known name that means the same person: equal, equal as a key, or with the same lone number."""
-    known = list(known)
+def find_participant(name: str, known: Iterable[str], contested: Collection[str] = ()) -> str | None:
+    """The one known name that means the same person: equal, equal as a key, or with the same lone number.
+
+    A `contested` name fits several people (A1 and B1), so only its equal finds it.
+    """
+    known = [other for other in known if other == name or other not in contested]
     for same in (str, as_key, _lone_number):
         found = [other for other in known if same(name) is not None and same(other) == same(name)]
         if found:

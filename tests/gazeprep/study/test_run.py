@@ -96,6 +96,18 @@ def test_a_labelled_table_that_does_not_fit_its_log(spoil, cause):
         gazeprep.run(spoil(Session.random().fixation_table()), behavior=Session.random().log(), no_fit=True)
 
 
+def test_one_log_never_serves_two_participants_with_the_same_number(tmp_path, command):
+    session = Session.random()
+    for name in ("A1", "B1"):
+        session.write(tmp_path / "data" / f"{name}.asc")
+    session.log("A1").to_csv(tmp_path / "log.csv", index=False)
+    options = ["--file-pattern", "{participant}.asc", "--behavior", tmp_path / "log.csv", "--no-fit"]
+    finished = command("run", tmp_path / "data", "--layout", "2x2", "--out", tmp_path / "out", *options)
+    assert finished.exit_code == 2
+    assert "no log matches participant 'B1'" in finished.output
+    assert list(gazeprep.load(tmp_path / "out").participants["participant"]) == ["A1"]
+
+
 def test_a_missing_value_column_is_named_and_the_features_are_kept():
     session = Session.random()
     results = gazeprep.run(session.fixation_table(), behavior=session.log().drop(columns="value_right_b"))
