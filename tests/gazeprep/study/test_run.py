@@ -102,10 +102,10 @@ def test_one_log_never_serves_two_participants_with_the_same_number(tmp_path, co
         session.write(tmp_path / "data" / f"{name}.asc")
     session.log("A1").to_csv(tmp_path / "log.csv", index=False)
     options = ["--file-pattern", "{participant}.asc", "--behavior", tmp_path / "log.csv", "--no-fit"]
-    finished = command("run", tmp_path / "data", "--layout", "2x2", "--out", tmp_path / "out", *options)
-    assert finished.exit_code == 2
-    assert "no log matches participant 'B1'" in finished.output
-    assert list(gazeprep.load(tmp_path / "out").participants["participant"]) == ["A1"]
+    status, printed = command("run", "data", "--layout", "2x2", "--out", "out", *options)
+    assert status == 2
+    assert "no log matches participant 'B1'" in printed
+    assert list(gazeprep.load("out").participants["participant"]) == ["A1"]
 
 
 def test_a_missing_value_column_is_named_and_the_features_are_kept():
