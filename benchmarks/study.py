@@ -86,7 +86,7 @@ def rows(folder: Path) -> Iterator[list[str]]:
     large = run(folder, "large", *features)
     yield row("280 participants, to features", large.seconds, "28", usual.seconds, "<= 11x")
     yield row("280 participants, to features: memory", large.peak_mib, "28", usual.peak_mib, "<= 1.5x", "MiB")
-    serial, both = run(folder, "usual", "--jobs", 1), run(folder, "usual", "--jobs", CORES)
+    serial, both = fastest(folder, "usual", "--jobs", 1), fastest(folder, "usual", "--jobs", CORES)
     yield row("28 participants with fits, two cores", both.seconds, "one core", serial.seconds, ">= 1.7x")
     rerun = fastest(folder, "usual", "--jobs", CORES, fresh=False)
     yield row("the same again, nothing changed", rerun.seconds, "first run", both.seconds, "<= 0.05x")

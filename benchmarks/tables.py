@@ -1,7 +1,7 @@
 """Reading Tobii exports and other tables, beside `pandas.read_csv` of the same file.
 
 Large files are made by repeating the rows of the real exports. pandas only parses the cells, while gazeprep
-also builds samples, fixations, area hits and messages.
+also builds samples, fixations, area hits and messages. It needs pandas 3.1, whose reader uses all cores.
 """
 
 from __future__ import annotations
@@ -92,8 +92,11 @@ def whole_project(folder: Path) -> None:
         best_seconds(work, 2)
         for work in (lambda: gazeprep.read_all(path), lambda: pd.read_csv(path, sep="\t"))
     ]
+    with pd.option_context("mode.max_threads", 1):
+        one_thread = best_seconds(lambda: pd.read_csv(path, sep="\t"), 2)
     rows = [
         (f"{path.stat().st_size / MB:,.0f} MB Pro Lab export, the call, s", calls, ">= 5x"),
+        ("the same, with pandas held to one thread", [calls[0], one_thread], ""),
         ("the whole process, s", [cost.seconds for cost in costs], ""),
         ("its peak memory, GB", [cost.peak_mib * 2**20 / 10**9 for cost in costs], "under the file's size"),
     ]

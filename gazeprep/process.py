@@ -21,6 +21,8 @@ def tune_own_process() -> None:
     # pandas and numba create many lasting objects, and the collector would walk them again and again.
     gc.set_threshold(200_000, 50, 100)
     atexit.register(gc.freeze)
+    # Threads that hash files or feed workers need the interpreter for an instant, and would wait 5 ms for it.
+    sys.setswitchinterval(1e-4)
 
 
 def release_free_memory() -> None:

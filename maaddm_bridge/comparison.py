@@ -58,7 +58,8 @@ def compare(
     left_out = set(map(str, excluded))
     if not any(len(data) and data.participant not in left_out for data in base.participants):
         raise ModelError(
-            "Every participant is excluded or has no usable trial, so there is nothing to compare."
+            "Every participant is excluded or has no usable trial, so there is nothing to compare. "
+            "Relax the exclusion rules, or add participants."
         )
     studies = {
         name: read_study(trials, dwells, _changed(base, changes))

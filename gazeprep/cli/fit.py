@@ -59,7 +59,7 @@ def fit(
 
 def show_fit(fitted: StudyFit) -> None:
     """The study's estimates with the methods side by side, and whatever went wrong."""
-    means = fitted.group_means()
+    means = fitted.overview()
     keys = [key for key in ("parameter", "condition") if key in means]
     means["text"] = [_estimate(row) for row in means.to_dict("records")]
     means[keys] = means[keys].fillna("")

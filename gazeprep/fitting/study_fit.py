@@ -40,15 +40,12 @@ class StudyFit:
     def methods(self) -> list[str]:
         return list(self.parameters["method"].unique())
 
-    def group_means(self) -> pd.DataFrame:
-        """`method, parameter, [condition,] mean, low, high, n`: the study's estimates with 95% intervals.
+    def overview(self) -> pd.DataFrame:
+        """`method, parameter, [condition,] mean, n`, and either `low, high` or `sd`.
 
         These are a hierarchy's group means or a lone participant's estimates, with their HDIs, and otherwise
-        the mean over the participants who are not excluded, with its confidence interval and the `sd`
-        between them.
+        the mean over the participants who are not excluded, with the SD between them.
         """
-        from scipy.special import stdtrit
-
         rows = self.parameters
         keys = [key for key in ("method", "parameter", "condition") if key in rows]
         people = rows[(rows["participant"] != GROUP) & ~rows["excluded"]]
@@ -57,11 +54,18 @@ class StudyFit:
             if single["participant"].nunique() == 1:
                 table = single[[*keys, "mean", "hdi_low", "hdi_high"]].assign(n=max(count, 1))
                 return table.rename(columns={"hdi_low": "low", "hdi_high": "high"}).reset_index(drop=True)
-        table = people.groupby(keys, sort=False, dropna=False)["mean"].agg(mean="mean", sd="std", n="size")
+        means = people.groupby(keys, sort=False, dropna=False)["mean"]
+        return means.agg(mean="mean", sd="std", n="size").reset_index()
+
+    def group_means(self) -> pd.DataFrame:
+        """The `overview`, in which a mean over participants also has its 95% confidence interval."""
+        table = self.overview()
+        if "sd" not in table:
+            return table
+        from scipy.special import stdtrit
+
         margin = stdtrit(table["n"] - 1, 0.975) * table["sd"] / table["n"] ** 0.5
-        return table.assign(
-            low=table["mean"] - margin, high=table["mean"] + margin, n=table.pop("n")
-        ).reset_index()
+        return table.assign(low=table["mean"] - margin, high=table["mean"] + margin, n=table.pop("n"))
 
     def write(self, folder: Path) -> None:
         for name, table in {_PARAMETERS: self.parameters, **self.tables}.items():

@@ -77,11 +77,11 @@ def run_study(
     cache = None
     if out is not None:
         output.check_writable(out)
-        _protect_inputs(sources, out)
         cache = Cache(out)
         run_key = fingerprint(settings.model_copy(update={"jobs": None, "scheduler": None}), sources)
         if run_key in cache:
             return output.load(out)
+        _protect_inputs(sources, out)
     with Runner(settings.jobs, settings.scheduler, cache, on_progress) as runner:
         from gazeprep.study.gathering import gather
 

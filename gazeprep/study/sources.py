@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,7 +44,9 @@ def find_sources(
         *(path for path in (settings.layout, settings.screenshot) if isinstance(path, Path)),
     ]
     with ThreadPoolExecutor(settings.jobs or 4) as threads:
-        hashes = dict(zip(paths, threads.map(file_hash, paths), strict=True))
+        digests = threads.map(file_hash, paths)
+        import_module("pandas")  # Every run needs it next, and it loads while the files are hashed.
+        hashes = dict(zip(paths, digests, strict=True))
     return Sources(
         [*found.recordings, *recording_tables],
         [*found.logs] if log_table is None else [log_table],
