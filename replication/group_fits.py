@@ -75,7 +75,7 @@ def fit(context: Context, name: str, model: str = "maaddm") -> maaddm_bridge.Fit
 
 
 def compare_drifts(context: Context, name: str) -> maaddm_bridge.Comparison:
-    return _kept(context, f"{name}-drifts", maaddm_bridge.compare, name, model="full", fixed={"sz": 0.0})
+    return _kept(context, f"{name}-drifts", maaddm_bridge.compare, name, model="full")
 
 
 def _kept(context: Context, key: str, work: Callable[..., Result], name: str, **keywords: Any) -> Result:

@@ -68,7 +68,7 @@ def _two_snacks(context: Context) -> str:
         f"{published['theta']:g}",
     ]
     comparison = compare_drifts(context, "krajbich_2010")
-    weights = ("v1", "v2", "v3", "discount", "a", "sv")
+    weights = ("v1", "v2", "v3", "discount", "a", "sv", "sz")
     criteria = ["DIC over the best", "WAIC over the best (SE)"]
     return f"""\
 ### Two snacks (Krajbich, Armel & Rangel, 2010)
@@ -79,9 +79,8 @@ simulation of the dynamic model; they come with the copy of the data and were no
 
 {table(_header("aDDM", names), [theirs, *_rows(fitted.parameters, names)])}
 
-The four drift models follow, by the static method as in Pleskac et al. One setting is not the default: `sz` is held at
-0, since it is small in these data and its spread converges slowly. `discount` plays the part of theta, and bold marks
-the model that `compare` prefers. {_convergence(comparison)}
+The four drift models follow, by the static method as in Pleskac et al. `discount` plays the part of theta, and bold
+marks the model that `compare` prefers. {_convergence(comparison)}
 
 {table([*_header("model", weights), *criteria], _drift_rows(comparison, weights))}"""
 

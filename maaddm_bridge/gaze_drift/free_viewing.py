@@ -56,7 +56,7 @@ class FreeViewing(Maaddm):
             shared["t_er"],
             replace(shared["z"], fixed=None),
             Parameter("sv", 0.0, 5.0, 0.5, limits=(0.0, 50.0)),
-            Parameter("sz", 0.0, 0.9, 0.15, limits=(0.0, 0.99)),
+            Parameter("sz", 0.0, 0.9, 0.15, limits=(0.0, 0.99), linear=True),
             shared["lapse"],
         ]
         if shared["t_er"].capped:

@@ -5,6 +5,7 @@ A sweep has three kinds of move, each of which leaves the posterior unchanged:
 1. The population given the participants. This is free, and mixes well where participants are well measured.
 2. The population together with the participants, who keep their standardised places in their conditional
    posteriors. This mixes well where they are poorly measured, and so crosses the funnel at small spreads.
+   A location that still mixes slowly also makes this move alone.
 3. Each participant given the population.
 """
 
@@ -21,6 +22,7 @@ from numpy.typing import NDArray
 from maaddm_bridge.hierarchy.population import SPREAD_SCALE, Population
 from maaddm_bridge.hierarchy.study import StudyLikelihood
 from maaddm_bridge.hierarchy.surrogate import Conditional, Normal, Surrogate, apply
+from maaddm_bridge.observations import Ints
 from maaddm_bridge.parameters import Floats
 
 # Participant proposals leave a Student t with these degrees of freedom unchanged: its tails free a chain
@@ -42,6 +44,7 @@ class Tuning:
     spread_steps: Floats
     jump_thresholds: Floats  # by participant, the cumulative probabilities of a jump in each cell
     effort: Floats  # moves per sweep, by participant
+    lone_chances: Floats  # by location, the chance in a sweep of a long step in it alone
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,12 @@ class Chain:
         self._move_population()
         given = self._conditional(self.locations, self.spreads)
         if self.tuning.pooled.any():
-            given = self._move_together(given)
+            moved = self._move_together(given, *self._propose_population())
+            self.group_step = float(self._tuned(self.group_step, moved is not given))
+            given = moved
+        for slow in np.argwhere(self.rng.random(len(self.locations)) < self.tuning.lone_chances):
+            locations = self._step_locations(self.locations, self.spreads, slow, self.rng.uniform(0.3, 1))
+            given = self._move_together(given, locations, self.spreads)
         turns = np.floor(self.tuning.effort + self.rng.random())
         for turn in range(int(turns.max())):
             self._move_participants(given, turns > turn)
@@ -104,7 +112,7 @@ class Chain:
         ratio = (self.spreads**2 - proposal**2) / (2 * SPREAD_SCALE**2)
         self.spreads = np.where(-rng.standard_exponential(len(ratio)) < ratio, proposal, self.spreads)
 
-    def _move_together(self, given: Conditional) -> Conditional:
+    def _propose_population(self) -> tuple[Floats, Floats]:
         # A sequence of moves that is as likely backwards as forwards is reversible under the surrogate, so
         # only the surrogate's error is left to decide on.
         moves: list[Callable[[Floats, Floats], tuple[Floats, Floats]]] = [
@@ -114,6 +122,10 @@ class Chain:
         locations, spreads = self.locations, self.spreads
         for move in moves[:: 1 if self.rng.random() < 0.5 else -1]:
             locations, spreads = move(locations, spreads)
+        return locations, spreads
+
+    def _move_together(self, given: Conditional, locations: Floats, spreads: Floats) -> Conditional:
+        """Take the participants along to a proposed population. If that is refused, `given` comes back."""
         moved = self._conditional(locations, spreads)
         coordinates = moved.bend(
             moved.normal.place(given.normal.standardise(given.straighten(self.coordinates)))
@@ -123,7 +135,6 @@ class Chain:
             self._excess(moved, locations, coordinates, log_likelihood)
             - self._excess(given, self.locations, self.coordinates, self.log_likelihood)
         )
-        self.group_step = float(self._tuned(self.group_step, accepted))
         if not accepted:
             return given
         self.locations, self.spreads = locations, spreads
@@ -131,14 +142,18 @@ class Chain:
         return moved
 
     def _propose_locations(self, locations: Floats, spreads: Floats) -> tuple[Floats, Floats]:
-        """A Crank-Nicolson step in the pooled locations. The others follow as far as they depend on those."""
-        population, step = self.population, self.group_step
+        population = self.population
+        pooled = np.unique(population.location_of[:, self.tuning.pooled[population.spread_of]])
+        return self._step_locations(locations, spreads, pooled, self.group_step), spreads
+
+    def _step_locations(self, locations: Floats, spreads: Floats, free: Ints, step: float) -> Floats:
+        """A Crank-Nicolson step in the `free` locations. The others follow as far as they depend on those."""
+        population = self.population
         mean, covariance = self.tuning.surrogate.locations(population, spreads[population.spread_of])
-        free = np.unique(population.location_of[:, self.tuning.pooled[population.spread_of]])
         own = covariance[free[:, None], free]
         noise = np.linalg.cholesky(own) @ self.rng.standard_normal(len(free))
         change = (1 - math.sqrt(1 - step**2)) * (mean - locations)[free] + step * noise
-        return locations + covariance[:, free] @ np.linalg.solve(own, change), spreads
+        return locations + covariance[:, free] @ np.linalg.solve(own, change)
 
     def _propose_spreads(self, locations: Floats, spreads: Floats) -> tuple[Floats, Floats]:
         evidence = partial(self.tuning.surrogate.evidence, locations[self.population.location_of])

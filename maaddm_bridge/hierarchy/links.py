@@ -10,7 +10,8 @@ from maaddm_bridge.parameters import Floats, Parameter
 
 # Half the width of the link's straight middle, in units of its rounded corners. With next to none it is the
 # logistic function. Non-decision time gets a ramp: it is often near zero for some people and hundreds of ms
-# for others, and a normal in logits would give that a long tail and far too high a mean.
+# for others, and a normal in logits would give that a long tail and far too high a mean. So does the
+# start point's range, whose likelihood is flat near zero.
 _LOGISTIC, _RAMP = 1e-9, 100.0
 
 

@@ -23,6 +23,8 @@ _MOST_TUNING_DRAWS = 600
 _POOLED_SHARE, _POOLED_SHARE_IF_ROUGH = 0.3, 0.65
 # The autocorrelation time, in sweeps, that more effort is spent to reach, and the most that is spent.
 _PARTICIPANT_TIME, _MOST_EFFORT = 5.0, 4.0
+# The same for a location, and the most steps in single locations that a sweep takes on average.
+_LOCATION_TIME, _MOST_LONE_STEPS = 10.0, 2.0
 
 
 def start_chains(
@@ -35,9 +37,8 @@ def start_chains(
     standard = Normal(np.zeros_like(mode), identity, identity)
     jumps = _jump_thresholds(population, surrogate.bends, np.ones_like(mode))
     pooled = _pooled(population, surrogate, spreads)
-    tuning = Tuning(
-        surrogate, standard, pooled, 3 * spreads / np.sqrt(len(mode)), jumps, np.full(len(mode), 2.0)
-    )
+    spread_steps, effort = 3 * spreads / np.sqrt(len(mode)), np.full(len(mode), 2.0)
+    tuning = Tuning(surrogate, standard, pooled, spread_steps, jumps, effort, np.zeros_like(locations))
     chains = []
     for rng in rngs:
         scattered = mode + 1.5 * apply(given.root, rng.standard_normal(mode.shape))
@@ -98,7 +99,14 @@ def retune(population: Population, tuning: Tuning, draws: Draws, latest: Draws, 
             population, surrogate.bends, _autocorrelation_time(draws.coordinates @ population.to_cells.T)
         ),
         np.clip(np.sqrt(effort * tuning.effort), 1.5, _MOST_EFFORT),
+        _lone_chances(tuning.lone_chances, thin * _autocorrelation_time(latest.locations)),
     )
+
+
+def _lone_chances(old: Floats, times: Floats) -> Floats:
+    """The one step size of all locations is too short for a median that the data bound from one side only."""
+    chances = np.clip(old + 0.25 * np.log2(times / _LOCATION_TIME), 0, 1)
+    return chances / max(1.0, chances.sum() / _MOST_LONE_STEPS)
 
 
 def _refit(population: Population, old: Surrogate, draws: Draws) -> tuple[Surrogate, Normal]:
