@@ -39,7 +39,9 @@ def brute_force(trials, rng, n=60_000):
     return weights, means, sds, joint @ uppers / evidence
 
 
-def test_the_posterior_is_the_one_that_brute_force_gives():
+@pytest.mark.parametrize("lone_steps", [False, True])
+def test_the_posterior_is_the_one_that_brute_force_gives(lone_steps, monkeypatch):
+    monkeypatch.setattr("maaddm_bridge.hierarchy.tuning._LOCATION_TIME", 1e-3 if lone_steps else 1e6)
     rng = np.random.default_rng(0)
     population = {"threshold": (0.5, 1.0), "upper": (0.15, 0.05)}
     trials, _, _ = simulate_study(design(4, 30, rng), population, rng, **MODEL)
