@@ -60,7 +60,7 @@ def peer_study_seconds(folder: Path) -> float:
 
 def row(work: str, ours: float, beside: str, other: float, target: str, unit: str = "s") -> list[str]:
     ratio = other / ours if target.startswith(">") else ours / other
-    return [work, f"{ours:.3g} {unit}", f"{beside}: {other:.3g} {unit}", f"{ratio:.3g}x", target]
+    return [work, f"{ours:.4g} {unit}", f"{beside}: {other:.4g} {unit}", f"{ratio:.3g}x", target]
 
 
 def fastest(*arguments: object, **options: bool) -> Cost:

@@ -18,6 +18,7 @@ from maaddm_bridge.model import Model
 from maaddm_bridge.observations import Observations
 from maaddm_bridge.spec import GROUP, read_spec
 from maaddm_bridge.tables import Study, read_study
+from maaddm_bridge.threads import one_blas_thread
 
 
 class Mapper(Protocol):
@@ -65,8 +66,9 @@ class Fit:
         chains, length = (_span(sizes) for sizes in zip(*shapes, strict=True))
         sampler = (
             "Participants were fitted together. The logit of each parameter's place in its range was normal in "
-            "the population, with a half-normal(1) prior on its SD; a non-decision time was normal in ms and "
-            "held within its range. The posterior was sampled by blocked Metropolis-Hastings"
+            "the population, with a half-normal(1) prior on its SD; a non-decision time, or a start point's "
+            "range, was normal on its own scale and held within its limits. The posterior was sampled by "
+            "blocked Metropolis-Hastings"
             if self.plan.hierarchical
             else "Each participant's posterior was sampled by Metropolis-Hastings (emcee) from a fitted proposal"
         )
@@ -123,6 +125,7 @@ def fit(
     return carry_out(plan, read_study(trials, dwells, read_spec(model)), mapper)
 
 
+@one_blas_thread()
 def carry_out(plan: Plan, study: Study, mapper: Mapper, label: str = "Fitting") -> Fit:
     if plan.maximum_likelihood and (plan.hierarchical or plan.criteria):
         raise ModelError("Hierarchical fits and model comparison need posteriors. Drop maximum_likelihood.")
@@ -148,8 +151,15 @@ def carry_out(plan: Plan, study: Study, mapper: Mapper, label: str = "Fitting") 
     ]
     group = study.without({data.participant for data in alone.participants})
     results, tables = _fit_hierarchies(plan, group, mapper) if plan.hierarchical else ([], {})
-    results += mapper(fit_or_fail, tasks, label=label) if tasks else []
+    results += _fit_alone(tasks, mapper, label) if tasks else []
     return _collect(plan, study, results, tables, priors)
+
+
+def _fit_alone(tasks: list[Task], mapper: Mapper, label: str) -> list[Estimate | Failure]:
+    """The quick fits go last, so that no core waits long for another at the end."""
+    order = sorted(range(len(tasks)), key=lambda i: tasks[i].method == "static")
+    done = dict(zip(order, mapper(fit_or_fail, [tasks[i] for i in order], label=label), strict=True))
+    return [done[i] for i in range(len(tasks))]
 
 
 def _joins_group(data: Observations, excluded: Collection[str]) -> bool:

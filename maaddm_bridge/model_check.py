@@ -22,6 +22,7 @@ from maaddm_bridge.observations import NO_RESPONSE, Observations, random_stream
 from maaddm_bridge.simulation import completed, habits_of, simulate_participant
 from maaddm_bridge.spec import GROUP, read_spec
 from maaddm_bridge.tables import only_usable, read_study
+from maaddm_bridge.threads import one_blas_thread
 
 _FEWEST_REPEATS, _MOST_REPEATS = 10, 1000
 
@@ -88,6 +89,7 @@ def check_model(
     return pd.concat([front.dropna(axis=1, how="all"), table.reset_index(drop=True)], axis=1)
 
 
+@one_blas_thread()
 def _refit(task: _Check) -> pd.DataFrame:
     """By label: the exact estimate, the real data's static one, and a column per simulation."""
     from maaddm_bridge.sampling.proposal import posterior_means

@@ -89,4 +89,4 @@ def draw(sources: dict[str, pd.DataFrame], axes: Iterator[Axes], title: str) -> 
                 ax.plot(mean[x], mean[y], color=PALETTE[0], label=source)
         ax.set(xlabel=x_label, ylabel=y_label, title=title)
         if (which, x) == _PANELS[0][:2]:
-            ax.legend()
+            ax.legend(loc="upper left")

@@ -158,4 +158,4 @@ def _convergence(result: maaddm_bridge.Fit | maaddm_bridge.Comparison) -> str:
         if rows["converged"].all()
         else f"{(~rows['converged']).sum()} estimates did not converge"
     )
-    return f"{verdict} (largest R-hat {rows['r_hat'].max():.3f}, smallest ESS {rows['ess'].min():.0f})."
+    return f"{verdict} (largest R-hat {rows['r_hat'].max():.4f}, smallest ESS {rows['ess'].min():.0f})."

@@ -76,11 +76,17 @@ class Decisions:
         return len(self.choice)
 
     def take(self, rows: Ints | Flags) -> Decisions:
-        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        return replace(self, **{name: getattr(self, name)[rows] for name in self._arrays()})
+
+    @staticmethod
+    def joined(parts: Sequence[Decisions]) -> Decisions:
         arrays: dict[str, Any] = {
-            name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()
         }
-        return replace(self, **arrays)
+        return replace(parts[0], **arrays)
+
+    def _arrays(self) -> list[str]:
+        return [field.name for field in fields(self) if isinstance(getattr(self, field.name), np.ndarray)]
 
     def rows_by_participant(self) -> dict[str, Ints]:
         counts = np.bincount(self.participant, minlength=len(self.participants))

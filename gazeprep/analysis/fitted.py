@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,8 @@ from gazeprep.errors import InputError, listing
 if TYPE_CHECKING:
     from gazeprep.fitting import StudyFit
     from gazeprep.results import Results
+
+_SIMULATED_AT_ONCE = 25_000
 
 
 def require_fit(results: Results) -> StudyFit:
@@ -49,6 +51,16 @@ def attribute_weights(fit: StudyFit, method: str, attributes: Sequence[str]) -> 
         return pd.DataFrame(dict(zip(attributes, (means["omega"], 1 - means["omega"]), strict=True)))
     columns = [f"weight_{name}" for name in attributes]
     return means[columns].set_axis(attributes, axis=1) if set(columns) <= set(means) else None
+
+
+def in_batches(results: Results, method: str, repeats: int) -> Iterator[Results]:
+    """The fitted participants a few at a time, so that a simulation's tables stay small."""
+    fit, trials, dwells = require_fit(results), results.trials, results.dwells
+    rows = fit.parameters[fit.parameters["method"] == method]
+    counts = trials["participant"][trials["participant"].isin(rows["participant"])].value_counts(sort=False)
+    for _, batch in counts.groupby(counts.cumsum() * repeats // _SIMULATED_AT_ONCE):
+        own = (table[table["participant"].isin(batch.index)] for table in (trials, dwells, rows))
+        yield replace(results, trials=next(own), dwells=next(own), fit=replace(fit, parameters=next(own)))
 
 
 def simulate_fit(

@@ -12,7 +12,7 @@ import pandas as pd
 from gazeprep.analysis import Unavailable
 from gazeprep.analysis.curves import CURVES
 from gazeprep.analysis.decisions import Decisions, advantage
-from gazeprep.analysis.fitted import attribute_weights, choose_method, require_fit, simulate_fit
+from gazeprep.analysis.fitted import attribute_weights, choose_method, in_batches, require_fit, simulate_fit
 from gazeprep.analysis.measures import Floats
 from gazeprep.analysis.sources import Sample
 from gazeprep.analysis.summaries import bin_edges, binned_means
@@ -45,14 +45,17 @@ class Checks:
 
     @classmethod
     def of_fit(cls, sample: Sample, method: str, repeats: int, seed: int, **changes: Any) -> Checks:
-        simulated = simulate_fit(sample.results, method, repeats=repeats, seed=seed, **changes)
+        simulated = (
+            simulate_fit(batch, method, repeats=repeats, seed=seed, **changes)
+            for batch in in_batches(sample.results, method, repeats)
+        )
+        model = Decisions.joined([sample.describe(*tables, "value") for tables in simulated])
         weights = attribute_weights(require_fit(sample.results), method, sample.results.attributes)
         by_person = (
             None
             if weights is None
             else weights.reindex(sample.participants).fillna(1 / weights.shape[1]).to_numpy()
         )
-        model = sample.describe(*simulated, "value")
         return cls(sample, method, model.take(sample.passes_rt_rule(model)), by_person)
 
     def trials(self, participant: str | None = None) -> dict[str, Decisions]:

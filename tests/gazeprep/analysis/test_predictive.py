@@ -65,6 +65,11 @@ def test_a_model_of_choices_alone_predicts_no_rt(simulated_run):
     assert checks.rt_quantiles()["model_ms"].isna().all()
 
 
+def test_simulating_one_participant_at_a_time_changes_nothing(study, checks, monkeypatch):
+    monkeypatch.setattr("gazeprep.analysis.fitted._SIMULATED_AT_ONCE", 1)
+    pd.testing.assert_frame_equal(predictive_checks(study).rt_quantiles(), checks.rt_quantiles())
+
+
 def test_the_seed_decides_the_simulations(study, checks):
     pd.testing.assert_frame_equal(predictive_checks(study).rt_quantiles(), checks.rt_quantiles())
     assert not predictive_checks(study, seed=1).rt_quantiles().equals(checks.rt_quantiles())
