@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gazeprep import output
 from gazeprep.errors import DataWarning, InputError, listing
-from gazeprep.process import release_free_memory
 from gazeprep.running import Cache, OnProgress, Runner, fingerprint
 from gazeprep.settings import Settings, load_settings
 from gazeprep.study.sources import Sources, find_sources
@@ -89,7 +88,6 @@ def run_study(
         gathered = gather(sources, settings, runner)
         results = _features(gathered, sources, settings)
         _fit(results, runner)
-    release_free_memory()
     if out is not None and cache is not None:
         output.save(results, out, report=not settings.no_report)
         if not gathered.failures:
