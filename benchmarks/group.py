@@ -82,8 +82,7 @@ class Food:
             least = min(summary.ess for summary in summaries)
             self.stan_rate = least / own_seconds if name == "CmdStan" else self.stan_rate
             theirs = f"{name}: {least / own_seconds:.2g} ({least:.0f} in {own_seconds:.0f} s, {self.peer_draws} draws)"
-            alone = ess / seconds * own_seconds / least
-            ratio = f"{alone:.0f}x; {2 * alone:.0f}x with the peer's warm-up"
+            ratio = _ratios(ess / seconds * own_seconds / least, 0)
             yield "smallest group-level ESS a second, static", ours, theirs, ratio, target
             gap = max(abs(summary.mean) for summary in summaries)
             yield "largest gap between the group-level posterior means", "", f"{name}: {gap:.2f} SD", "", ""
@@ -91,7 +90,7 @@ class Food:
     def exact(self) -> Iterator[Row]:
         seconds, theirs = self.fit("exact")[0], LEAST_ESS / self.stan_rate
         peer = f"CmdStan, static: {theirs:.0f} s to an ESS of {LEAST_ESS:.0f} (extrapolated, no warm-up)"
-        yield "a converged exact fit", f"{seconds:.0f} s", peer, f"{theirs / seconds:.1f}x", "1x"
+        yield "a converged exact fit", f"{seconds:.0f} s", peer, _ratios(theirs / seconds, 1), "1x"
 
     def growth(self) -> Iterator[Row]:
         """The sampler takes no gradients; a sweep is its unit of work."""
@@ -162,6 +161,10 @@ class Food:
         return answer["seconds"], _halves(np.array(answer["raw"]))
 
 
+def _ratios(alone: float, digits: int) -> str:
+    return f"{alone:.{digits}f}x; {2 * alone:.{digits}f}x with the peer's warm-up"
+
+
 def _halves(chain: np.ndarray) -> np.ndarray:
     """One chain as two, which the diagnostics need."""
     return chain[0, : chain.shape[1] // 2 * 2].reshape(2, -1, *chain.shape[2:])
@@ -178,7 +181,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["static", "growth", "variability"])
     parser.add_argument("--peers", type=Path, required=True)
-    parser.add_argument("--peer-draws", type=int, default=100)
+    parser.add_argument("--peer-draws", type=int, default=400)
     arguments = parser.parse_args()
     food = Food(arguments.peers.resolve(), arguments.peer_draws)
     rows = (row for part in arguments.parts for row in getattr(food, part)())
