@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from maaddm_bridge.errors import ModelError
 from maaddm_bridge.model import Model
-from maaddm_bridge.observations import NO_RESPONSE, Observations
+from maaddm_bridge.observations import NO_RESPONSE, Ints, Observations
 from maaddm_bridge.spec import ModelSpec
 
 Place = Callable[[int], str]
@@ -106,7 +106,7 @@ def check_attributes(data: Observations) -> None:
             )
 
 
-def check_conditions(data: Observations, spec: ModelSpec, responses: bool) -> None:
+def check_conditions(data: Observations, owner: Ints, spec: ModelSpec, responses: bool) -> None:
     if spec.vary and not spec.condition:
         raise ModelError(
             f"vary names {', '.join(spec.vary)}, but there is no condition to vary by. Set condition."
@@ -118,7 +118,9 @@ def check_conditions(data: Observations, spec: ModelSpec, responses: bool) -> No
                 f"The condition column {name!r} is constant ('{levels[0]}'). Name one that varies."
             )
         if len(levels) > _MOST_LEVELS:
+            personal = len(set(zip(owner, data.columns[name], strict=True))) == owner.max() + 1
+            cause = "is confounded with participant: it has" if personal else "has"
             raise ModelError(
-                f"The condition column {name!r} has {len(levels)} levels, and the limit is {_MOST_LEVELS}. "
-                "Name a column of categories."
+                f"The condition column {name!r} {cause} {len(levels)} levels, and the limit is {_MOST_LEVELS}. "
+                "Name a column of categories that participants share."
             )

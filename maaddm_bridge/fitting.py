@@ -62,7 +62,11 @@ class Fit:
         """How the estimates were made, for a methods section."""
         if self.plan.maximum_likelihood:
             return "Estimates are maximum-likelihood values per participant, found by L-BFGS-B."
-        shapes = [next(iter(draws.values())).shape for draws in self.draws.values()]
+        shapes = [
+            next(iter(draws.values())).shape
+            for (participant, _), draws in self.draws.items()
+            if participant == GROUP or not self.plan.hierarchical
+        ]
         chains, length = (_span(sizes) for sizes in zip(*shapes, strict=True))
         sampler = (
             "Participants were fitted together. The logit of each parameter's place in its range was normal in "

@@ -46,8 +46,16 @@ def _show_participants(results: Results) -> None:
     from gazeprep.features.exclusions import SEPARATOR
 
     trials, participants = results.trials, results.participants
-    shares = [f"gaze_option_{results.options[0]}", f"gaze_attribute_{results.attributes[0]}"]
-    columns = ["participant", "n_trials", "n_included", "rt_ms", "n_dwells", *shares, "payne_index"]
+    columns = [
+        "participant",
+        "n_trials",
+        "n_included",
+        "rt_ms",
+        "n_dwells",
+        f"gaze_option_{results.options[0]}",
+    ]
+    if len(results.attributes) > 1:
+        columns += [f"gaze_attribute_{results.attributes[0]}", "payne_index"]
     table = participants[columns].rename(
         columns=lambda name: name.replace("_option", "").replace("_attribute", "")
     )

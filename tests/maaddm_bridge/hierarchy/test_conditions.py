@@ -79,6 +79,7 @@ def test_order_and_processes_change_nothing_and_the_excluded_stay_out(trials):
     other = maaddm_bridge.fit(backwards, hierarchical=True, excluded=["p004"], mapper=elsewhere, **MODEL)
     tables = [fit.parameters.set_index(["participant", "parameter"]).sort_index() for fit in (plain, other)]
     pd.testing.assert_frame_equal(tables[0], tables[1].drop("p004"))
+    assert plain.estimation == other.estimation
 
 
 @pytest.mark.parametrize(
@@ -97,6 +98,12 @@ def test_a_useless_condition_is_refused(trials, column, message):
     table = trials.assign(block=column) if column else trials
     with pytest.raises(maaddm_bridge.ModelError, match=message):
         maaddm_bridge.fit(table, hierarchical=True, condition="block", **MODEL)
+
+
+def test_a_large_studys_ids_are_named_as_confounded(trials):
+    table = trials.assign(participant=trials["participant"] + "-" + (trials["trial"] % 21).astype(str))
+    with pytest.raises(maaddm_bridge.ModelError, match="'id' is confounded with participant"):
+        maaddm_bridge.fit(table.assign(id=table["participant"]), hierarchical=True, condition="id", **MODEL)
 
 
 def test_a_condition_that_only_the_excluded_vary_is_constant(trials):
