@@ -31,6 +31,8 @@ _FROM_THE_TRACKER = re.compile(
     r"!(?!V TRIAL |V TRIAL_[^V])|[A-Z]+_COORDS|RECCFG|ELCL|THRESHOLDS|VALIDATE|DRIFTCORRECT|CAMERA_|PUPIL_DATA|"
     r"RETRACE_|FRAMERATE|TRIAL_VAR|var "
 )
+# The first stimulus is often an instruction, and no trial.
+_STIMULUS_NAME = re.compile(r"^(\w*(?:Stimulus|Image|Movie)(?:Start|End)) .*")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
@@ -51,7 +53,7 @@ class Markers:
             for role, pattern in vars(self).items()
             if pattern
         }
-        return {role: text for role, text in found.items() if text}
+        return {role: _STIMULUS_NAME.sub(r"\1 NAME", text) for role, text in found.items() if text}
 
 
 def message_pattern(text: str) -> str:

@@ -98,6 +98,7 @@ def test_fixations_on_areas_equal_tobiis_own_metrics(shared):
     assert (len(results.trials), len(metrics)) == (15, 105)
     assert ours["size"].tolist() == metrics["Number_of_fixations"].tolist()
     assert np.abs(ours["sum"] - metrics["Total_duration_of_fixations"]).max() <= 1
+    assert results.run["recordings"][0]["markers"]["start"] == "ImageStimulusStart NAME"
 
 
 def test_molters_raw_files_give_the_published_rows(shared, tmp_path, command):
