@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from gazeprep.settings import Settings
 
 TABLES = ("trials", "dwells", "fixations", "transitions", "participants", "areas")
-_MODELLED_DWELLS = ["participant", "trial", "order", "option", "attribute", "start_ms", "duration_ms"]
 
 
 @dataclass(eq=False, repr=False)
@@ -86,7 +85,7 @@ class Results:
             usable &= self.trials["choice"].notna()
         scaled = {f"scaled_{cell}": f"value_{cell}" for cell in self._cells()}
         trials = self.trials[usable].drop(columns=list(scaled.values())).rename(columns=scaled)
-        dwells = self.dwells[_MODELLED_DWELLS][usable.to_numpy()[trial_rows(self.dwells, self.trials)]]
+        dwells = self.dwells[usable.to_numpy()[trial_rows(self.dwells, self.trials)]]
         return trials.reset_index(drop=True), dwells.reset_index(drop=True)
 
     def _cells(self) -> list[str]:

@@ -155,15 +155,8 @@ def carry_out(plan: Plan, study: Study, mapper: Mapper, label: str = "Fitting") 
     ]
     group = study.without({data.participant for data in alone.participants})
     results, tables = _fit_hierarchies(plan, group, mapper) if plan.hierarchical else ([], {})
-    results += _fit_alone(tasks, mapper, label) if tasks else []
+    results += mapper(fit_or_fail, tasks, label=label) if tasks else []
     return _collect(plan, study, results, tables, priors)
-
-
-def _fit_alone(tasks: list[Task], mapper: Mapper, label: str) -> list[Estimate | Failure]:
-    """The quick fits go last, so that no core waits long for another at the end."""
-    order = sorted(range(len(tasks)), key=lambda i: tasks[i].method == "static")
-    done = dict(zip(order, mapper(fit_or_fail, [tasks[i] for i in order], label=label), strict=True))
-    return [done[i] for i in range(len(tasks))]
 
 
 def _joins_group(data: Observations, excluded: Collection[str]) -> bool:
