@@ -106,14 +106,14 @@ def check_attributes(data: Observations) -> None:
             )
 
 
-def check_conditions(data: Observations, owner: Ints, spec: ModelSpec, responses: bool) -> None:
+def check_conditions(data: Observations, owner: Ints, spec: ModelSpec) -> None:
     if spec.vary and not spec.condition:
         raise ModelError(
             f"vary names {', '.join(spec.vary)}, but there is no condition to vary by. Set condition."
         )
     for name in (*spec.condition, *filter(None, [spec.cue])):
         levels = np.unique(data.columns[name])
-        if responses and len(levels) == 1:
+        if len(levels) == 1:
             raise ModelError(
                 f"The condition column {name!r} is constant ('{levels[0]}'). Name one that varies."
             )

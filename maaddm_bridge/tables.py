@@ -62,7 +62,7 @@ def read_study(
     deadline_ms = np.where(recorded.choice == NO_RESPONSE, spec.deadline_ms or np.nan, np.nan)
     everyone = censor(recorded, start_ms, deadline_ms)
     check_times(everyone, model, place, responses)
-    check_conditions(everyone, owner, spec, responses)
+    check_conditions(everyone, owner, spec)
     if not responses:
         participants = split(everyone, np.full(len(trials), True))
         return Study(model, participants, participants, [])

@@ -55,6 +55,9 @@ def attribute_weights(fit: StudyFit, method: str, attributes: Sequence[str]) -> 
 
 def in_batches(results: Results, method: str, repeats: int) -> Iterator[Results]:
     """The fitted participants a few at a time, so that a simulation's tables stay small."""
+    if results.settings.condition or results.settings.cue:
+        yield results  # Within a batch, a condition between participants could be constant, which is refused.
+        return
     fit, trials, dwells = require_fit(results), results.trials, results.dwells
     rows = fit.parameters[fit.parameters["method"] == method]
     counts = trials["participant"][trials["participant"].isin(rows["participant"])].value_counts(sort=False)

@@ -70,6 +70,17 @@ def test_simulating_one_participant_at_a_time_changes_nothing(study, checks, mon
     pd.testing.assert_frame_equal(predictive_checks(study).rt_quantiles(), checks.rt_quantiles())
 
 
+def test_a_condition_between_participants_survives_batching(study, monkeypatch):
+    monkeypatch.setattr("gazeprep.analysis.fitted._SIMULATED_AT_ONCE", 1)
+    grouped = replace(
+        study,
+        trials=study.trials.assign(arm=np.where(study.trials["participant"] == "p0", "x", "y")),
+        run=study.run | {"settings": study.run["settings"] | {"condition": ["arm"]}},
+    )
+    simulated = predictive_checks(grouped, repeats=2).model
+    assert len(np.unique(simulated.participant)) == len(study.participants)
+
+
 def test_the_seed_decides_the_simulations(study, checks):
     pd.testing.assert_frame_equal(predictive_checks(study).rt_quantiles(), checks.rt_quantiles())
     assert not predictive_checks(study, seed=1).rt_quantiles().equals(checks.rt_quantiles())

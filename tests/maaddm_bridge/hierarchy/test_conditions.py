@@ -100,6 +100,11 @@ def test_a_useless_condition_is_refused(trials, column, message):
         maaddm_bridge.fit(table, hierarchical=True, condition="block", **MODEL)
 
 
+def test_a_constant_condition_is_refused_in_a_simulation_too(trials):
+    with pytest.raises(maaddm_bridge.ModelError, match="'block' is constant"):
+        maaddm_bridge.simulate(trials.assign(block="x"), {"slope": 1.0}, condition="block", **MODEL)
+
+
 def test_a_large_studys_ids_are_named_as_confounded(trials):
     table = trials.assign(participant=trials["participant"] + "-" + (trials["trial"] % 21).astype(str))
     with pytest.raises(maaddm_bridge.ModelError, match="'id' is confounded with participant"):
