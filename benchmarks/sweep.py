@@ -1,4 +1,4 @@
-"""Every command and public function, on one participant of 35, 350 and 3,500 trials."""
+"""The main commands and public functions, on one participant of 35, 350 and 3,500 trials."""
 
 from __future__ import annotations
 
