@@ -48,7 +48,7 @@ def alternatives(field: FieldInfo) -> tuple[object, ...]:
     )
 
 
-def rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
+def keys(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, str, str]]:
     for key, field in model.model_fields.items():
         inner = [
             kind for kind in alternatives(field) if isinstance(kind, type) and issubclass(kind, BaseModel)
@@ -61,9 +61,19 @@ def rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
             meaning += f" One of {', '.join(f'`{choice}`' for choice in choices)}."
         default = None if inner or field.is_required() else field.get_default(call_default_factory=True)
         shown = "" if default in (None, (), {}) else f"`{json.dumps(default)}`".replace('": ', '" = ')
-        yield f"| `{prefix}{key}` | {shown} | {meaning.replace('|', '&#124;')} |"
+        yield f"`{prefix}{key}`", shown, meaning.replace("|", "&#124;")
         for section in inner:
-            yield from rows(section, f"{prefix}{key}.")
+            yield from keys(section, f"{prefix}{key}.")
+
+
+def rows(model: type[BaseModel]) -> Iterator[str]:
+    """Keys of one meaning share a row, and their defaults follow in order if they differ."""
+    defaults: dict[str, dict[str, str]] = {}
+    for key, default, meaning in keys(model):
+        defaults.setdefault(meaning, {})[key] = default
+    for meaning, own in defaults.items():
+        shown = own.values() if len(set(own.values())) > 1 else set(own.values())
+        yield f"| {', '.join(own)} | {', '.join(shown)} | {meaning} |"
 
 
 def page() -> str:
