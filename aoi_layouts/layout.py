@@ -186,9 +186,24 @@ class Layout:
         px_per_cm: float | None = None,
         px_per_deg: float | None = None,
     ) -> Layout:
-        """This layout with its shapes in pixels on a screen of that size.
+        """This layout on a particular screen.
 
-        Raises a LayoutError if its own pixels are of another screen, or if its units need a scale that is not given.
+        Parameters
+        ----------
+        width_px, height_px
+            The screen's size.
+        px_per_cm, px_per_deg
+            Its scale, for a layout in PsychoPy's centimetres or degrees.
+
+        Returns
+        -------
+        Layout
+            With its shapes in pixels from the top left.
+
+        Raises
+        ------
+        LayoutError
+            If its own pixels are of another screen, or its units need a scale that is not given.
         """
         to_pixels = self.to_pixels(width_px, height_px, px_per_cm=px_per_cm, px_per_deg=px_per_deg)
         if self.units == "pixels" or not self.shapes:
@@ -198,10 +213,24 @@ class Layout:
         return replace(self, areas=areas, units="pixels", screen=(width_px, height_px))
 
     def locate(self, x: ArrayLike, y: ArrayLike, *, margin: float = 0.0) -> NDArray[np.intp]:
-        """For each point, the index of its area, or -1.
+        """Find the area that each point lies on. Edges are inclusive.
 
-        Points and margin are in the layout's units. Edges are inclusive. A point outside every area goes
-        to the nearest one within `margin`, and a tie to the area listed first.
+        Parameters
+        ----------
+        x, y
+            The points, in the layout's units.
+        margin
+            A point outside every area goes to the nearest one within this distance; a tie to the first listed.
+
+        Returns
+        -------
+        numpy.ndarray
+            For each point, its index into `areas`, or -1.
+
+        Raises
+        ------
+        LayoutError
+            If the areas have no shapes.
         """
         if not self.shapes:
             raise LayoutError(f"{self.name}: its areas have no shapes, so it cannot place a point.")

@@ -72,7 +72,6 @@ def analyze(
         Leave out Figure 3, which fits every variant of the model and takes most of the time.
     seed, jobs
         By default the run's seed, and all cores.
-
     on_progress
         Called with a label, the number of tasks done and their total.
 

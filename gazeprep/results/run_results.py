@@ -106,7 +106,13 @@ class Results:
         return [*lines, *filter(None, map(self.verdict.get, ("fit", "advice"))), *on_fit], table
 
     def summary(self) -> pd.DataFrame:
-        """The fit's `summary` or, without a fit, each participant's counts, main measures and exclusion."""
+        """The main results as one table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The fit's `summary` or, without a fit, each participant's counts, main measures and exclusion.
+        """
         if self.fit:
             return self.fit.summary()
         main = "^(participant|n_trials|n_included|rt_ms|n_dwells|gaze_(option|attribute)_.*|payne_index|exclu.*)$"
@@ -130,6 +136,11 @@ class Results:
         trials
             Only these trial numbers, included or not. Of more than six, `scanpaths` shows an even spread.
 
+        Returns
+        -------
+        matplotlib.figure.Figure
+            It shows in a notebook, and saves with `savefig`.
+
         Raises
         ------
         InputError
@@ -151,7 +162,25 @@ class Results:
         return replace(self.fit, parameters=own, tables={}).plot()
 
     def to_arviz(self, method: str | None = None) -> xarray.DataTree:
-        """The fit's draws, as `StudyFit.to_arviz` gives them. Without a fit it is an `InputError`."""
+        """The fit's draws, for ArviZ's plots and diagnostics.
+
+        Parameters
+        ----------
+        method
+            By default the last that was fitted.
+
+        Returns
+        -------
+        xarray.DataTree
+            As `maaddm_bridge.to_arviz` gives it.
+
+        Raises
+        ------
+        InputError
+            If there is no fit.
+        ModelError
+            If there are no draws by that method, or ArviZ is not installed.
+        """
         if self.fit is None:
             raise InputError(f"There is no fit, and so there are no draws. {self.run['fit_skipped'] or ''}")
         return self.fit.to_arviz(method)

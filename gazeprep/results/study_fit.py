@@ -87,7 +87,7 @@ class StudyFit:
         -------
         pandas.DataFrame
             `method, parameter, [condition,] mean, low, high, n`; `at_bound`; `average`, the plain mean of the
-            participants' estimates; and `basis`, as in docs/group-models.md. A lone participant has their own
+            participants' estimates; and `basis`, as in docs/fitting.md. A lone participant has their own
             estimates. It is empty if nobody counts, and has no intervals for a fit without the table `group`.
         """
         table = self.overview()
@@ -122,6 +122,10 @@ class StudyFit:
     def plot(self) -> Figure:
         """Draw the `group_means`, a panel for each parameter, with the participants' estimates beside them.
 
+        Returns
+        -------
+        matplotlib.figure.Figure
+
         Raises
         ------
         InputError
@@ -133,5 +137,21 @@ class StudyFit:
         return drawn(estimates_chart(self.group_means(), members if len(self.group) > 1 else None))
 
     def to_arviz(self, method: str | None = None) -> xarray.DataTree:
-        """The draws of one method, by default the last, as `maaddm_bridge.to_arviz` gives them."""
+        """The draws of one method, for ArviZ's plots and diagnostics.
+
+        Parameters
+        ----------
+        method
+            By default the last that was fitted.
+
+        Returns
+        -------
+        xarray.DataTree
+            As `maaddm_bridge.to_arviz` gives it.
+
+        Raises
+        ------
+        ModelError
+            If there are no draws by that method, or ArviZ is not installed.
+        """
         return maaddm_bridge.to_arviz(self.draws, method)

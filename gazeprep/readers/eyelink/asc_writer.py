@@ -22,7 +22,15 @@ _MISSING = "   ."
 
 
 def write_asc(recording: Recording, path: str | Path) -> None:
-    """Write samples, events and messages, with positions to 0.1 px and times to 0.1 ms."""
+    """Write samples, events and messages, with positions to 0.1 px and times to 0.1 ms.
+
+    Parameters
+    ----------
+    recording
+        Such as `gazeprep.demo.simulate_session` makes.
+    path
+        The file, which is replaced if it exists.
+    """
     parts = parts_of(recording)
     header = "".join(f"** {line}\n" for line in ("CONVERTED FROM a gazeprep recording", *HEADER_LINES))
     others = [*_blocks(parts), *_eye_events(parts), _messages(parts)]

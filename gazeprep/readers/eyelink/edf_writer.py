@@ -31,7 +31,20 @@ _EVENT_TYPES = {
 
 
 def write_edf(recording: Recording, path: str | Path) -> None:
-    """Write samples, events and messages, at the format's precision: 0.1 px, and whole or half milliseconds."""
+    """Write samples, events and messages, at the format's precision: 0.1 px, and whole or half milliseconds.
+
+    Parameters
+    ----------
+    recording
+        Such as `gazeprep.demo.simulate_session` makes.
+    path
+        The file, which is replaced if it exists.
+
+    Raises
+    ------
+    InputError
+        If a number is too large for the format.
+    """
     parts = parts_of(recording)
     others = [*_blocks(parts), *_eye_events(parts), _messages(parts)]
     records = parts.in_file_order(*_samples(parts), others)

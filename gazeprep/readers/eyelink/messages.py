@@ -86,15 +86,21 @@ def _report_table(messages: pd.DataFrame, prefix: str, pattern: re.Pattern[str])
 
 
 def calibrations(messages: pd.DataFrame) -> pd.DataFrame:
-    """A row per calibration and eye: `time_ms, model, eye, grade`."""
+    """From `Recording.messages`, a row per calibration and eye: `time_ms, model, eye, grade`."""
     return _report_table(messages, "!CAL CALIBRATION", CALIBRATION)
 
 
 def validations(messages: pd.DataFrame) -> pd.DataFrame:
-    """A row per completed validation and eye: `time_ms, model, eye, grade, error_deg, max_error_deg`."""
+    """From `Recording.messages`, a row per completed validation and eye.
+
+    The columns are `time_ms, model, eye, grade, error_deg, max_error_deg`.
+    """
     return _report_table(messages, "!CAL VALIDATION", VALIDATION)
 
 
 def drift_checks(messages: pd.DataFrame) -> pd.DataFrame:
-    """A row per accepted drift check and eye: `time_ms, eye, target_x, target_y, offset_deg, offset_x, offset_y`."""
+    """From `Recording.messages`, a row per accepted drift check and eye.
+
+    The columns are `time_ms, eye, target_x, target_y, offset_deg, offset_x, offset_y`. An offset is gaze minus target.
+    """
     return _report_table(messages, "DRIFTCORRECT", _DRIFT_CHECK)
