@@ -16,6 +16,7 @@ from gazeprep.figures.charts import Chart, Layer, Panel, estimates_chart, with_e
 from gazeprep.modelling.comparing import compare_study
 from gazeprep.modelling.inputs import ModelInput
 from gazeprep.modelling.predicting import estimates
+from gazeprep.results import side_by_side
 
 if TYPE_CHECKING:
     from gazeprep.parallel import Runner
@@ -100,10 +101,21 @@ def for_a_paper(fit: StudyFit) -> Exhibit:
         raise Unavailable("None of the included participants was fitted.")
     whose = f"Group estimates from {len(fit.group)} participants" if len(fit.group) > 1 else "Estimates"
     members = fit.parameters[fit.parameters["participant"].isin(fit.group)] if len(fit.group) > 1 else None
+    means, table = fit.group_means(), fit.side_by_side()
+    names, figures = table["parameter"], ["mean", "low", "high"]
+    # Leading zeros would make the table wider than a page.
+    is_tiny = means[figures].abs().max(axis=1).groupby(means["parameter"]).max().between(0, 0.01, "neither")
+    factor = np.where(means["parameter"].map(is_tiny), 10_000, 1)
+    scaled = side_by_side(means.assign(**means[figures].mul(factor, axis=0))).set_axis(table.columns, axis=1)
+    labels = names.mask(names.map(is_tiny), names + " \N{MULTIPLICATION SIGN} 10,000")
+    if "condition" in table:
+        labels = labels.mask(table["condition"] != "", labels + ", " + table["condition"])
+    meanings = " ".join(f"{name}: {fit.meanings[name]}." for name in names.unique() if name in fit.meanings)
+    intervals = ", with 95% intervals" if means["low"].notna().any() else ""
     return Exhibit(
-        fit.side_by_side(),
-        estimates_chart(fit.group_means(), members),
-        caption=f"{whose} for the {fit.description}, by method, with 95% intervals.\n{fit.estimation}",
+        scaled.drop(columns="condition", errors="ignore").assign(parameter=labels),
+        estimates_chart(means, members),
+        caption=f"{whose} for the {fit.description}, by method{intervals}.\n{meanings}\n{fit.estimation}",
     )
 
 

@@ -13,14 +13,13 @@ import pandas as pd
 
 from gazeprep.report.run_arrays import nullable
 from gazeprep.results import StudyFit
+from gazeprep.results.showing import decimals, is_share
 from gazeprep.verdict.on_the_fit import group_differences
 from gazeprep.verdict.shown_measures import number
 from maaddm_bridge import GROUP
 
 Row = Mapping[Any, Any]
 
-# Parameters that are shares, drawn on an axis of at least 0 to 1.
-_SHARES = ("theta", "phi", "gamma", "omega", "z", "discount")
 _KEY = ("method", "parameter", "condition")
 _TABULATED = ("theta", "phi", "omega", "discount", "threshold", "pull")
 
@@ -62,11 +61,8 @@ class ParameterRows:
     def __post_init__(self) -> None:
         estimates = [x for line in self.lines for x in (line.mean, line.low, line.high) if math.isfinite(x)]
         largest = max(map(abs, estimates), default=0) or 1
-        is_share = self.parameter.partition(" - ")[0] in _SHARES or self.parameter.startswith(
-            ("weight_", "omega_")
-        )
-        self.digits = 2 if is_share else max(0, 2 - math.floor(math.log10(largest)))
-        reach = [-largest, largest] if self.is_contrast else [0.0, float(is_share)]
+        self.digits = decimals(self.parameter, estimates)
+        reach = [-largest, largest] if self.is_contrast else [0.0, float(is_share(self.parameter))]
         shown = [*reach, *estimates, *(x for line in self.lines for x in line.dots if math.isfinite(x))]
         step = 10 ** math.floor(math.log10((max(shown) - min(shown)) or 1)) / 2
         self.start = math.floor(min(shown) / step) * step
@@ -166,17 +162,14 @@ class EstimateTables:
     def columns(self) -> dict[str, dict[str, EstimateRow]]:
         """The last method's main estimates for the participant table, by heading and participant."""
         method = self._fit.methods[-1]
-        rows = (
-            row
-            for own in self._rows.values()
-            for row in own
-            if row["method"] == method and not row["condition"]
-        )
+        rows = (row for own in self._rows.values() for row in own if row["method"] == method)
         by_parameter = _grouped(rows, "parameter")
         return {
-            f"{name} ({method})": {row["participant"]: _line(row) for row in by_parameter[name]}
+            f"{name} ({', '.join(filter(None, (condition, method)))})": {
+                row["participant"]: _line(row) for row in own
+            }
             for name in _TABULATED
-            if name in by_parameter
+            for condition, own in _grouped(by_parameter.get(name, ()), "condition").items()
         }
 
     def _table(self, name: str) -> list[dict[Any, Any]]:

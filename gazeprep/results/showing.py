@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
@@ -15,22 +16,37 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MAX_ROWS = 16
+_SHARES = ("theta", "phi", "gamma", "omega", "z", "discount")
+
+
+def is_share(parameter: str) -> bool:
+    """Whether a parameter, or a difference of two, is read against the range from 0 to 1."""
+    return parameter.partition(" - ")[0] in _SHARES or parameter.startswith(("weight_", "omega_"))
+
+
+def decimals(parameter: str, figures: Iterable[float]) -> int:
+    """For all of a parameter's figures alike: two for a share, else enough for three digits of the largest."""
+    largest = max((abs(x) for x in figures if math.isfinite(x)), default=0) or 1
+    return 2 if is_share(parameter) else max(0, 2 - math.floor(math.log10(largest)))
 
 
 def side_by_side(means: pd.DataFrame) -> pd.DataFrame:
     """Rows of `method, parameter, [condition,] mean, low, high, at_bound`, as text in a column per method."""
     keys = [key for key in ("parameter", "condition") if key in means]
-    means = means.fillna({"condition": ""}).assign(text=[_estimate(row) for row in means.to_dict("records")])
+    digits = {
+        name: decimals(str(name), own[["mean", "low", "high"]].to_numpy(float).flat)
+        for name, own in means.groupby("parameter")
+    }
+    texts = [_estimate(row, digits[row["parameter"]]) for row in means.to_dict("records")]
+    means = means.fillna({"condition": ""}).assign(text=texts)
     table = means[keys].drop_duplicates()
     for method, own in means.groupby("method", sort=False):
         table = table.merge(own[[*keys, "text"]].rename(columns={"text": method}), how="left")
     return table.fillna("")
 
 
-def _estimate(row: Mapping[Any, Any]) -> str:
-    mean, low, high = (
-        f"{x:.0f}" if abs(x) >= 100 else f"{x:.3g}" for x in (row["mean"], row["low"], row["high"])
-    )
+def _estimate(row: Mapping[Any, Any], digits: int) -> str:
+    mean, low, high = (f"{row[name]:z.{digits}f}" for name in ("mean", "low", "high"))
     text = f"{mean} [{low}, {high}]" if row["low"] < row["high"] else mean
     return f"{text} at a bound" if row["at_bound"] else text
 

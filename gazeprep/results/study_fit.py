@@ -116,8 +116,16 @@ class StudyFit:
         return means.assign(converged=means["method"].map(counted.groupby("method")["converged"].all()))
 
     def side_by_side(self) -> pd.DataFrame:
-        """The `group_means` as text, `mean [low, high]`: a row per parameter and a column per method."""
-        return side_by_side(self.group_means())
+        """The `group_means` as text, `mean [low, high]`: a row per parameter and a column per method.
+
+        A method's heading says if its estimates rest on a fit that did not converge.
+        """
+        means = self.summary()
+        # An estimate that is pooled from the likelihoods does not rest on the participants' chains.
+        unsettled = means["method"][means["converged"].eq(False) & (means["basis"] != "likelihood")]
+        return side_by_side(means).rename(
+            columns={method: f"{method} (not converged)" for method in unsettled}
+        )
 
     def plot(self) -> Figure:
         """Draw the `group_means`, a panel for each parameter, with the participants' estimates beside them.

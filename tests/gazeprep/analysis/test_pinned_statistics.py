@@ -12,12 +12,13 @@ from scipy import stats
 
 import gazeprep
 from gazeprep.analysis.behaviour import _weight_rows
-from gazeprep.analysis.discounts import Variants, model_comparison, table2, within_participant
+from gazeprep.analysis.discounts import Variants, for_a_paper, model_comparison, table2, within_participant
 from gazeprep.analysis.dynamics import cascade
 from gazeprep.analysis.predictive import QUANTILES, Checks, _predicted
 from gazeprep.analysis.search import _regression_line
 from gazeprep.analysis.trial_selection import Sample
 from gazeprep.analysis.typesetting import as_latex, as_word
+from gazeprep.results import StudyFit
 
 
 def test_figure_3_sums_the_waic_and_takes_its_error_over_participants():
@@ -134,4 +135,30 @@ def test_a_typeset_table_keeps_names_as_text():
     assert rb"\textbackslash{}input\{x\} \& \textless{}b\textgreater{}50\% & \$ \\" in as_latex(table, "A")
     with zipfile.ZipFile(io.BytesIO(as_word(table, "A & B\nNote"))) as archive:
         texts = list(ElementTree.fromstring(archive.read("word/document.xml")).itertext())
-    assert texts == ["A & B", "parameter", "exact", *table.to_numpy().ravel(), "Note"]
+    assert texts == ["A & B", "parameter", "exact", "t_er", "1 [0,\xa02]", *table.iloc[1], "Note"]
+
+
+def test_latex_gets_minus_signs_and_symbols_as_mathematics_and_breaks_a_long_table():
+    table = pd.DataFrame({"parameter": ["Δλ--x, λ≥Ω"], "exact": ["-0.07 [-0.21, 0.10]"]})
+    assert (
+        r"{}Δλ-{}-{}x, $\lambda$$\geq$$\Omega$ & $-$0.07 [$-$0.21,~0.10] \\" in as_latex(table, "A").decode()
+    )
+    assert [b"{longtable}" in as_latex(pd.concat([table] * n), "A") for n in (9, 40)] == [False, True]
+
+
+def test_a_papers_table_has_even_decimals_and_no_tiny_numbers():
+    rows = [
+        ("d", None, 0.00045, 0.0000835, 0.0007),
+        ("theta", "gain", 0.3, -0.001, 0.612),
+        ("t_er", None, 99.6, 80, 120),
+    ]
+    columns = ["parameter", "condition", "mean", "hdi_low", "hdi_high"]
+    parameters = pd.DataFrame(rows, columns=columns).assign(
+        participant="p1", method="exact", converged=True, at_bound=False, excluded=False
+    )
+    fit = StudyFit(parameters, {}, {}, "maaddm", "aDDM", "", {}, {}, [], [])
+    assert for_a_paper(fit).table.to_numpy().tolist() == [
+        ["d \N{MULTIPLICATION SIGN} 10,000", "4.50 [0.83, 7.00]"],
+        ["theta, gain", "0.30 [0.00, 0.61]"],
+        ["t_er", "100 [80, 120]"],
+    ]
