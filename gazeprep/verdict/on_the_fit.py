@@ -33,7 +33,7 @@ class CheckOutcome(NamedTuple):
         least = 0 if high[worst] > 10 else 2  # ms, or else a probability
         # Rounding must not put the data inside the range.
         digits = next((n for n in range(least, 5) if len({round(x, n) for x in shown}) == 3), 5)
-        return "misses: {:z.{n}f} against {:z.{n}f} to {:z.{n}f}".format(*shown, n=digits)
+        return "misses (data {:z.{n}f}, model {:z.{n}f} to {:z.{n}f})".format(*shown, n=digits)
 
 
 CheckOutcomes = dict[str, dict[str, CheckOutcome]]  # by method and check

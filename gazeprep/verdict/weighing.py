@@ -21,6 +21,11 @@ NOTABLE_SHARE, GRAVE_SHARE = 0.2, 0.5
 
 _SIMULATED = Finding("unknown", "These data are simulated, and come from no real person.")
 
+_UNSETTLED = (
+    "Do not report it. Most often there are too many parameters for the trials: with conditions, name in `--vary` "
+    "only those that should differ, or hold some with `--fixed`."
+)
+
 Headline = tuple[Level, str]
 
 
@@ -125,7 +130,7 @@ def _with_fit(
     unconverged = [method for name in behind for method in unsettled.get(name, [])]
     fits = whether_it_fits(checks[None], unconverged, len(behind))
     if unconverged.count(results.fit.methods[-1]) == len(behind):
-        return _weigh(findings, headlines, fits)
+        return _weigh(findings, headlines, fits, _UNSETTLED)
     if missed := missed_checks(checks[None]):
         text = (
             f"The data depart from the model in {', '.join(missed)}. Say so beside its estimates. "

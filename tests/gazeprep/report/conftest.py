@@ -21,9 +21,14 @@ def fitted(tmp_path_factory):
 @pytest.fixture(scope="session")
 def browser():
     names = ("chromium", "chromium-browser", "google-chrome", "chrome", "msedge")
-    path = next(filter(None, map(shutil.which, names)), None)
+    # Windows and macOS keep their browsers off the PATH.
+    installed = (
+        r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
+        "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    )
+    path = next(filter(None, map(shutil.which, (*names, *installed))), None)
     if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on PATH")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium, Chrome or Edge is installed")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

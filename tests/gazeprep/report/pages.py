@@ -40,7 +40,7 @@ def people(*sizes):
 
 
 def words(markup):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", re.sub(r"</?(b|mark)>", "", markup))).split())
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", re.sub(r"</?(b|mark|code)>", "", markup))).split())
 
 
 def section(page, name):

@@ -188,7 +188,7 @@ def test_users_text_stays_text(show):
     results.run["recordings"][0]["details"]["tracker"] = MARKUP
     results.trials[["excluded", "exclusion_reason"]] = [True, MARKUP]
     page = show(render(results))
-    expect(page.locator(".findings")).to_contain_text(MARKUP)
+    expect(page.locator(".findings")).to_contain_text([MARKUP, MARKUP])
     page.locator(".people").get_by_role("link", name=MARKUP).click()
     expect(page.locator("h1")).to_have_text(f"Participant {MARKUP}")
     expect(page.locator("#browser .flag")).to_have_text(f"Excluded: {MARKUP}")

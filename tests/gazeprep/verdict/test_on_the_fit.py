@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import gazeprep
+from gazeprep.analysis.discounts import for_a_paper
 from gazeprep.report import render
 from gazeprep.verdict import assess, cautions
 from tests.gazeprep.report.pages import section
@@ -57,14 +58,14 @@ def test_a_converged_fit_that_misses_a_check_does_not_read_as_fitting(results):
     )
     assert verdict["fit"].endswith("the model does not fit. It misses 1 of 5 checks: the last look.")
     assert "depart from the model in the last look" in cautions(verdict)[0]
-    assert "static misses: 0.6004 against 0.4000 to 0.6000" in section(render(missing), "checks")
+    assert "static: misses (data 0.6004, model 0.4000 to 0.6000)" in section(render(missing), "checks")
 
 
 def test_a_fit_that_did_not_converge_shows_nothing_about_the_model(results):
     verdict = assess(with_fit(results, misses=["last_look"], converged=False))
     assert verdict["headline"] == "The static fit did not converge"
     assert verdict["fit"] == "The static fit did not converge, so it cannot show whether the model fits."
-    assert verdict["advice"] == ""
+    assert verdict["advice"].startswith("Do not report it.")
 
 
 def test_terminal_record_python_and_page_agree_after_a_run_and_a_refit(command, tmp_path, monkeypatch):
@@ -83,7 +84,7 @@ def test_terminal_record_python_and_page_agree_after_a_run_and_a_refit(command, 
         assert any("of the choices are left" in text for text in cautions(stored))
         for text in (stored["headline"], stored["fit"], stored["advice"], *cautions(stored)):
             assert text in printed
-            assert text in section(render(loaded), "verdict")
+            assert text.replace("`", "") in section(render(loaded), "verdict")
     assert stored["fit"]
 
 
@@ -94,3 +95,15 @@ def test_a_folder_of_format_1_gets_a_verdict_and_a_page(tmp_path):
     page = render(loaded)
     assert loaded.verdict["headline"] in section(page, "verdict")
     assert "Values were rescaled linearly" in section(page, "methods")
+
+
+def test_a_table_of_estimates_says_which_fit_did_not_converge(results):
+    for converged, heading in ((True, "static"), (False, "static (not converged)")):
+        fit = with_fit(results, converged=converged).fit
+        assert list(for_a_paper(fit).table) == list(fit.side_by_side()) == ["parameter", heading]
+
+
+def test_the_page_sets_commands_as_code_and_still_escapes_names(results):
+    warned = with_fit(results)
+    page = render(replace(warned, fit=replace(warned.fit, warnings=["Set `<b>` for <i>."])))
+    assert "Set <code>&lt;b&gt;</code> for &lt;i&gt;." in page
