@@ -89,7 +89,7 @@ class RaceModel(DiffusionModel):
         features = (np.broadcast_to(np.asarray(own, float), shape) for part in parts for own in part.features)
         if method == "static":
             rows, ms, shares = np.arange(len(data)), data.rt_ms, data.shares
-            racing = joins = self.racing(data, ever_seen(data))
+            racing = self.racing(data, ever_seen(data))
             by_dwell = (np.einsum("tc,tco->to", shares, feature) for feature in features)
         else:
             rows, cells, ms = data.dwell_row[counted], data.dwell_cell[counted], data.dwell_ms[counted]
@@ -97,10 +97,8 @@ class RaceModel(DiffusionModel):
             seen = data.option_seen[cells] & on_cell
             looks = np.cumsum(seen, axis=0)
             racing = self.racing(data)[rows] | ((looks > (looks - seen)[first]) & data.present[rows])
-            joins = racing & ((first == np.arange(len(rows)))[:, None] | ~np.roll(racing, 1, axis=0))
             by_dwell = (feature[rows, cells] * on_cell for feature in features)
-        in_race = (np.where(racing, feature, 0.0) for feature in by_dwell)
-        return packed_race(self.trial_rows(data, method, rows), ms, in_race, joins, self.inhibition)
+        return packed_race(self.trial_rows(data, method, rows), ms, by_dwell, racing, self.inhibition)
 
     def accumulator(
         self, data: Observations, drift: Floats, inputs: Mapping[int, Floats], rng: np.random.Generator

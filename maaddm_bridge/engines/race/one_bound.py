@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import math
 
+from numpy import uintp as unsigned
+
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.engines.race.convolution import (
     KERNEL_SDS,
@@ -26,6 +28,8 @@ from maaddm_bridge.kernel import helper, inlined_helper
 
 # The shortest stage that the grid resolves, as a share of the decision time. Survival cares less about order.
 _FINEST_FOR_WINNER, _FINEST_FOR_OTHERS = 0.005, 0.015
+# It grows by this much of the shares elapsed and remaining, multiplied; and doubles so many SDs from the bound.
+_GROWTH, _FAR_SDS = 0.04, 2.0
 _MAX_NODES = 128
 # How far the grid reaches: in SDs of a free path, and of one that is tied to the bound at its end.
 _FREE_SDS, _TIED_SDS = 3.7, 5.0
@@ -77,9 +81,8 @@ def switching(
     push = (distance - travel) / time if wins else 0.0
     n, chance, by_distance, step = 1, 0.0, 0.0, 0.0
     if len(durations) > 1:
-        coarsest = ((distance + _FREE_SDS * math.sqrt(time)) / _MAX_NODES) ** 2
-        shortest = max((_FINEST_FOR_WINNER if wins else _FINEST_FOR_OTHERS) * time, coarsest)
-        n = _coarsen(durations, drifts, time, shortest, push, stages)
+        end = 0.0 if wins else distance - travel
+        n = _coarsen(distance, durations, drifts, time, end, push, wins, stages)
     if n > 1:
         chance, by_distance, step = _carry_back(distance, time, wins, stages, n, cells)
     if chance > 1e-15:
@@ -100,30 +103,47 @@ def switching(
 
 @inlined_helper
 def _coarsen(
-    durations: Floats, drifts: Floats, time: float, shortest: float, push: float, stages: Floats
+    distance: float,
+    durations: Floats,
+    drifts: Floats,
+    time: float,
+    end: float,
+    push: float,
+    wins: bool,
+    stages: Floats,
 ) -> int:
-    """Fill `stages`, none shorter than `shortest`, and count them.
+    """Fill `stages` and count them. `end` is the mean path's last distance.
 
-    A short stage borrows time from the one before it, so the result is continuous in the decision time.
+    A change of drift matters as far as paths touch the bound then, so a stage may be longer where the bound is many
+    SDs away. A short stage borrows time from the one before it, so the result is continuous in the decision time.
     """
-    n, k = 0, len(durations) - 1
+    finest = _FINEST_FOR_WINNER if wins else _FINEST_FOR_OTHERS
+    finest = max(finest * time, _finest_step(distance, time) ** 2)
+    n, k, elapsed, mean, per_time = 0, len(durations) - 1, time, end, 1 / time
     left = durations[k]
-    while time > 0:
-        length = max(left, shortest)
-        if time - length < shortest:
-            length = time
-        time -= length
-        wanted, travel = length, push * length
-        while wanted > 0 and k >= 0:
-            taken = min(left, wanted)
-            travel += drifts[k] * taken
-            wanted, left = wanted - taken, left - taken
+    while k >= 0:
+        ends_at, end, room = elapsed, mean, 1.0
+        while k >= 0 and room > 1e-9:
+            drift, tied = drifts[unsigned(k)] + push, elapsed * (1 - elapsed * per_time)
+            nearest = max(min(mean, mean + drift * left), 0.0)
+            far = min(100.0, nearest * nearest / (_FAR_SDS**2 * (tied if wins else elapsed) + 1e-9))
+            shortest = (finest + _GROWTH * tied) * (1 + far * far * far)
+            taken = left if elapsed == ends_at else min(left, room * shortest)
+            room -= taken / shortest
+            if elapsed - taken < finest:
+                taken, room = left, 1.0
+            elapsed, left, mean = elapsed - taken, left - taken, mean + drift * taken
             if left <= 0:
                 k -= 1
-                left = durations[max(k, 0)]
-        stages[n, _DURATION], stages[n, _TRAVEL] = length, travel
+                left = durations[unsigned(max(k, 0))]
+        stages[n, _DURATION], stages[n, _TRAVEL] = ends_at - elapsed, mean - end
         n += 1
     return n
+
+
+@inlined_helper
+def _finest_step(distance: float, time: float) -> float:
+    return (distance + _FREE_SDS * math.sqrt(time)) / _MAX_NODES
 
 
 @inlined_helper
@@ -144,13 +164,9 @@ def _carry_back(
     distance: float, time: float, wins: bool, stages: Floats, n: int, cells: Cells
 ) -> tuple[float, float, float]:
     """The chance of the outcome in the grid's units, its slope by the distance, and the grid's step."""
-    shortest, mean = time / 40, distance
-    for k in range(n - 1, -1, -1):
-        stages[k, _MEAN_DISTANCE], shortest = mean, min(shortest, stages[k, _DURATION])
-        mean = max(mean - stages[k, _TRAVEL], 0.0)
-    step = math.sqrt(shortest)
+    step = _choose_step(distance, time, wins, stages, n)
     per_step, per_time, beyond = 1 / step, 1 / time, 0.0 if wins else 1.0
-    nodes, still_to_go, remaining = 0, 0.0, 0.0
+    nodes, still_to_go, remaining, drift = 0, 0.0, 0.0, 0.0
     for k in range(n):
         shift, variance = stages[k, _TRAVEL] * per_step, stages[k, _DURATION] * per_step * per_step
         still_to_go, remaining = max(still_to_go + stages[k, _TRAVEL], 0.0), remaining + stages[k, _DURATION]
@@ -159,6 +175,10 @@ def _carry_back(
         if not span + (distance * per_step if k == n - 1 else reach) < MAX_SPAN:
             return 0.0, 0.0, step
         row, filled, nodes = _CHANCES + ROW * k, nodes, nodes_up_to(reach)
+        later_drift, drift = drift, shift / variance
+        if k > 0:
+            # Euler-Maclaurin's correction of a sum over nodes, for the bend that a change of drift leaves at the bound.
+            cells[unsigned(row - ROW + 1)] *= 1 - (later_drift - drift) / 100
         if k == 0:
             last_stage(cells, row, _BY_SHIFT, nodes, shift, variance, wins)
         elif k < n - 1:
@@ -172,6 +192,20 @@ def _carry_back(
             stages[k, _BY_TRAVEL] = by_shift
         stages[k, _NODES] = nodes
     return chance, by_start, step
+
+
+@inlined_helper
+def _choose_step(distance: float, time: float, wins: bool, stages: Floats, n: int) -> float:
+    """One that resolves the shortest stage, and the bend of length 1 / swing that a change of drift leaves."""
+    shortest, mean, farthest, swing, drift = time / 40, distance, distance, 0.0, 0.0
+    for k in range(n - 1, -1, -1):
+        earlier_drift, drift = drift, stages[k, _TRAVEL] / stages[k, _DURATION]
+        swing = max(swing, abs(drift - earlier_drift)) if k < n - 1 else 0.0
+        stages[k, _MEAN_DISTANCE], shortest = mean, min(shortest, stages[k, _DURATION])
+        mean = max(mean - stages[k, _TRAVEL], 0.0)
+        farthest = max(farthest, mean)
+    step = min(math.sqrt(shortest), max(1 / swing, 1.2 * _finest_step(farthest, time)))
+    return step if wins else math.sqrt(2) * step
 
 
 @inlined_helper

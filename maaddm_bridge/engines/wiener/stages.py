@@ -7,7 +7,9 @@ method asked for the gradient writes the slopes of its log density to BY_DRIFT a
 from __future__ import annotations
 
 import math
+from typing import Any
 
+import numba
 from numpy import uintp as unsigned
 
 from maaddm_bridge.core.parameters import Floats
@@ -27,37 +29,75 @@ _SLIVER_MS = 1e-9
 _NEAR_MS = 0.05
 
 
-@inlined_helper
-def fill_stages(
-    inputs: Floats, trial: Floats, dwells: Floats, left_ms: float, side: float, delays: bool, stages: Floats
+# Inlined before typing: numba cannot cache a function that is handed another at run time.
+@numba.njit(inline="always")
+def cut_stages(
+    fill: Any,
+    own: Any,
+    inputs: Floats,
+    trial: Floats,
+    dwells: Floats,
+    left_ms: float,
+    delays: bool,
+    stages: Floats,
 ) -> int:
-    """Scale the first `left_ms` of a trial's clock, and count the stages. `side` is -1 to mirror them.
+    """Cut the first `left_ms` of a trial's clock into stages, and count them.
 
+    Each gets its place and its TIME in ms, and `fill(own, inputs, dwell, delays, stage)` then gives it its drifts.
     With `delays`, the encoding time is skipped, and a feature's onset splits its dwell.
     """
-    n_features, n, row, into_ms = dwells.shape[1] - 1, 0, int(trial[FIRST]), 0.0
+    n, row, into_ms = 0, int(trial[FIRST]), 0.0
     since_ms = -inputs[ENCODE] if delays else 0.0
     while left_ms > _SLIVER_MS and row < trial[END]:
-        ms, next_ms, drift = dwells[unsigned(row), 0] - into_ms, math.inf, 0.0
-        for f in range(n_features):
-            wait_ms = inputs[unsigned(WEIGHTS + n_features + f)] - since_ms if delays else 0.0
-            if wait_ms > _NEAR_MS:
-                next_ms = min(next_ms, wait_ms)
-            else:
-                drift += inputs[unsigned(WEIGHTS + f)] * dwells[unsigned(row), unsigned(f + 1)]
+        ms, next_ms = dwells[unsigned(row), 0] - into_ms, math.inf
+        for f in range(n_features_of(inputs) if delays else 0):
+            if not counts(inputs, f, since_ms):
+                next_ms = min(next_ms, inputs[unsigned(WEIGHTS + n_features_of(inputs) + f)] - since_ms)
         encoding = delays and since_ms < -_SLIVER_MS
         next_ms = -since_ms if encoding else next_ms
         splits = delays and next_ms < ms - _NEAR_MS
         ms = next_ms if splits else ms
         if not encoding:
             stage = stages[unsigned(n)]
-            stage[DRIFT] = drift * (side * inputs[DRIFT_SCALE])
-            stage[TIME] = min(ms, left_ms) * inputs[TIME_SCALE]
-            stage[ROW], stage[INTO_MS], stage[SINCE_MS] = row, into_ms, since_ms
+            stage[TIME], stage[ROW], stage[INTO_MS], stage[SINCE_MS] = (
+                min(ms, left_ms),
+                row,
+                into_ms,
+                since_ms,
+            )
+            fill(own, inputs, dwells[unsigned(row)], delays, stage)
             n += 1
         left_ms, since_ms = left_ms - ms, since_ms + ms
         row, into_ms = (row, into_ms + ms) if splits else (row + 1, 0.0)
     return n
+
+
+@inlined_helper
+def n_features_of(inputs: Floats) -> int:
+    return (inputs.size - WEIGHTS) >> 1
+
+
+@inlined_helper
+def counts(inputs: Floats, feature: int, since_ms: float) -> bool:
+    """Whether a feature's onset has come, so many ms into accumulation."""
+    return bool(inputs[unsigned(WEIGHTS + n_features_of(inputs) + feature)] - since_ms <= _NEAR_MS)
+
+
+@inlined_helper
+def fill_stages(
+    inputs: Floats, trial: Floats, dwells: Floats, left_ms: float, side: float, delays: bool, stages: Floats
+) -> int:
+    """`cut_stages`, with their drifts and times scaled. `side` is -1 to mirror them."""
+    return cut_stages(_fill_scaled, side, inputs, trial, dwells, left_ms, delays, stages)
+
+
+@inlined_helper
+def _fill_scaled(side: float, inputs: Floats, dwell: Floats, delays: bool, stage: Floats) -> None:
+    drift = 0.0
+    for f in range(dwell.size - 1):
+        if not delays or counts(inputs, f, stage[SINCE_MS]):
+            drift += inputs[unsigned(WEIGHTS + f)] * dwell[unsigned(f + 1)]
+    stage[DRIFT], stage[TIME] = drift * (side * inputs[DRIFT_SCALE]), stage[TIME] * inputs[TIME_SCALE]
 
 
 @inlined_helper
@@ -82,6 +122,6 @@ def pull_back(
         row, by_drift = unsigned(int(stage[ROW])), stage[BY_DRIFT] * side * inputs[DRIFT_SCALE]
         for f in range(n_features):
             slot = unsigned(WEIGHTS + f)
-            counts = not delays or inputs[slot + unsigned(n_features)] - stage[SINCE_MS] <= _NEAR_MS
-            by[slot] = (by[slot] if k else 0.0) + (by_drift * dwells[row, unsigned(f + 1)] if counts else 0.0)
+            begun = not delays or counts(inputs, f, stage[SINCE_MS])
+            by[slot] = (by[slot] if k else 0.0) + (by_drift * dwells[row, unsigned(f + 1)] if begun else 0.0)
     by[NOISE] = 2.0 * by_log_time_scale / inputs[NOISE]

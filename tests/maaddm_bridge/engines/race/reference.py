@@ -37,10 +37,9 @@ def engine_density(drifts, durations_ms, choice):
     n, n_options = drifts.shape
     trials = np.array([[-1 if choice is None else choice, sum(durations_ms), 0.0, 0, n]])
     features = np.eye(drifts.size).reshape(-1, n, n_options)
-    joins = np.broadcast_to(np.arange(n)[:, None] == 0, drifts.shape)
     values = {f"{dwell},{option}": drifts[dwell, option] for dwell, option in np.ndindex(n, n_options)}
     inputs = {input_layout.NOISE: "sigma"} | dict(enumerate(values, input_layout.WEIGHTS))
-    packed = packed_race(trials, np.asarray(durations_ms, float), features, joins, 0.0)
+    packed = packed_race(trials, np.asarray(durations_ms, float), features, np.ones(drifts.shape, bool), 0.0)
     return EngineDensity(race_engine(n_options, one_drift=False), packed, inputs), values
 
 
