@@ -22,7 +22,7 @@ NOTABLE_SHARE, GRAVE_SHARE = 0.2, 0.5
 _SIMULATED = Finding("unknown", "These data are simulated, and come from no real person.")
 
 _UNSETTLED = (
-    "Do not report it. Most often there are too many parameters for the trials: with conditions, name in `--vary` "
+    "Do not report it. It may have too many parameters for its trials: with conditions, name in `--vary` "
     "only those that should differ, or hold some with `--fixed`."
 )
 
