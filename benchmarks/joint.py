@@ -33,7 +33,16 @@ Row = tuple[str, str, str, bool]
 _SETS = {"food": "yang_krajbich/food", "snack": "krajbich_2010"}
 _STUDIES, _CONTROLS = 30, 8
 _USUAL = {"d": 0.0003, "t_er": 400.0, "st": 150.0, "sigma": 0.025, "z": 0.5, "lapse": 0.01, "theta": 0.6}
-_USUAL |= {"phi": 0.6, "gamma": 0.0, "omega": 0.5, "eta": 0.0, "pull": 0.9, "lean": 0.8, "appeal": 0.0}
+_USUAL |= {
+    "phi": 0.6,
+    "gamma": 0.0,
+    "omega": 0.5,
+    "eta": 0.0,
+    "pull": 0.9,
+    "t_pull": 400.0,
+    "lean": 0.8,
+    "appeal": 0.0,
+}
 
 
 def speed(_: Runner) -> Iterator[Row]:
@@ -114,17 +123,19 @@ def _pooled(
         _model(data, ("lean",) if "lean" in start else ()).density(data, "joint"),
         _USUAL | start,
     )
-    names = list(dict.fromkeys(["d", "sigma", "t_er", "st", "pull", *start]))
-    for round_ in range(40):
-        slopes = density.slopes(values, names)[1]
+    names = list(dict.fromkeys(["t_pull", "d", "sigma", "t_er", "st", "pull", *start]))
+    # A step can be far too long where t_pull hardly matters, or where the model is not the data's.
+    brake, lengths = np.diag(np.eye(len(names))[0]) / 100**2, np.array([[0.1], [0.4], [1.0]])
+    for _ in range(40):
+        terms, slopes = density.slopes(values, names)
         scores = np.array([slopes[name][0] for name in names])
-        covariance = np.linalg.inv(scores @ scores.T)
+        covariance = np.linalg.inv(scores @ scores.T + brake)
         step = covariance @ scores.sum(axis=1)
-        # Whole steps can swing to and fro where the model is not the data's.
-        damping = max(1.0 if round_ < 4 else 2.0, abs(step[3]) / 40)
-        values |= {name: values[name] + own / damping for name, own in zip(names, step, strict=True)}
-        if step @ scores.sum(axis=1) < 0.2:
+        tried = {name: values[name] + lengths * own for name, own in zip(names, step, strict=True)}
+        gains = density.totals(values | tried) - terms.sum()
+        if gains.max() < 0.1:
             return {name: (values[name], np.sqrt(covariance[i, i])) for i, name in enumerate(names)}
+        values |= {name: own[gains.argmax(), 0] for name, own in tried.items()}
     raise RuntimeError("The search did not settle.")
 
 

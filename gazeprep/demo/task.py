@@ -12,7 +12,7 @@ LAYOUT = "clothing"
 # The group means of the paper's Table 2 for this task. `t_er` is in ms of on-cell time.
 TRUTH = {"d": 0.00073, "t_er": 512.0, "sigma": 0.030, "omega": 0.71, "theta": 0.41, "phi": 0.61}
 # After deciding, the participant tends to look at the choice, so the last look is on it in three trials of four.
-AFTER_DECIDING = {"pull": 0.8, "st": 120.0}
+AFTER_DECIDING = {"pull": 0.85, "t_pull": 450.0, "st": 120.0}
 # A gap between fixations this long is a blink; shorter ones are plain saccades.
 BLINK_MS = 110
 

@@ -60,7 +60,7 @@ def _compile(step: str) -> None:
     dwells["option"] = np.resize(["left", "right"], len(dwells))
     trials["participant"] = dwells["participant"] = "p"
     method: maaddm_bridge.Method = "joint" if step in _JOINT else "exact"
-    values = _VALUES | {"pull": 0.5, "st": 100.0} if method == "joint" else _VALUES
+    values = _VALUES | {"pull": 0.5, "t_pull": 400.0, "st": 100.0} if method == "joint" else _VALUES
     if step.startswith("simulate"):
         maaddm_bridge.simulate(trials, values, dwells, method=method)
     elif method == "joint":

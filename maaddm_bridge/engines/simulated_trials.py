@@ -72,6 +72,10 @@ class RunningTrials:
     def decided(self, rows: Ints) -> Flags:
         return np.isfinite(self._due_ms[rows])
 
+    def to_go_ms(self, rows: Ints) -> Floats:
+        """Until the response or the deadline."""
+        return np.minimum(self._due_ms[rows], self._limit_ms - self._rt_ms[rows])
+
     def going(self, rows: Ints) -> Flags:
         return (self._due_ms[rows] > 0) & (self._rt_ms[rows] < self._limit_ms - 1e-6)
 

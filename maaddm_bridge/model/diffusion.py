@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, cast
 
@@ -20,8 +21,8 @@ from maaddm_bridge.engines import input_layout
 from maaddm_bridge.engines.engine_density import Engine, EngineDensity, Packed
 from maaddm_bridge.engines.joint.looks import why_not_joint
 from maaddm_bridge.engines.joint.packing import with_gaze
+from maaddm_bridge.engines.joint.pilot import change_hazard
 from maaddm_bridge.engines.joint.simulator import run_joint_trials
-from maaddm_bridge.engines.march.gaze_layout import APPEAL
 from maaddm_bridge.engines.simulated_trials import (
     Advance,
     Delayed,
@@ -44,8 +45,8 @@ _ADDED_INPUTS: dict[str, Inputs] = {
     "sv": {input_layout.SV: Part(lambda sv, sigma: sv * sigma / math.sqrt(1000))},
     "st": {input_layout.ST: "st"},
     "encoding": {input_layout.ENCODE: "t_encode"},
-    "pull": {input_layout.PULL: "pull"},
-    "lean": {input_layout.LEAN: "lean", APPEAL: "appeal"},
+    "pull": {input_layout.PULL: "pull", input_layout.T_PULL: "t_pull"},
+    "lean": {input_layout.LEAN: "lean", input_layout.APPEAL: "appeal"},
 }
 
 
@@ -94,9 +95,9 @@ class DiffusionModel(Model):
         clock_ms, added = self.clock_ms(data, method)[data.choice != NO_RESPONSE], self.ingredients(method)
         if not (clock_ms > 0).any():
             clock_ms = np.array([2000.0])
-        clock_ms = clock_ms[clock_ms > 0]
+        clock_ms = np.sort(clock_ms[clock_ms > 0])
         basic = basic_parameters(self.spec, method, clock_ms, "st" in added)
-        return basic + added_parameters(added, self.attributes, clock_ms, basic[0])
+        return basic + added_parameters(self.spec, added, self.attributes, clock_ms, basic[0])
 
     def typical(self) -> dict[str, float]:
         latencies = {f"latency_{name}": 100.0 + 200.0 * i for i, name in enumerate(self.attributes)}
@@ -107,6 +108,7 @@ class DiffusionModel(Model):
             "st": 100.0,
             "t_encode": 150.0,
             "pull": 0.9,
+            "t_pull": 450.0,
             "lean": 0.5,
             "appeal": 0.1,
         }
@@ -202,7 +204,8 @@ class DiffusionModel(Model):
         parts = self.drift_parts(data)
         packed = self.pack(data, method, parts)
         if method == "joint":
-            packed = with_gaze(packed, data, self.counted_dwells(data), "lean" in self.spec.add)
+            baseline = partial(change_hazard, leans="lean" in self.spec.add)
+            packed = with_gaze(packed, data, self.counted_dwells(data), baseline)
         inputs, slot = self.inputs(method), input_layout.WEIGHTS
         for part in parts:
             inputs[slot] = part

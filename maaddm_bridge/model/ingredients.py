@@ -6,8 +6,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from maaddm_bridge.core.parameters import Floats, Parameter
 from maaddm_bridge.core.spec import ModelSpec
 
@@ -25,22 +23,30 @@ MEANINGS = {
     "st": "SD of t_er from trial to trial, in ms",
     "t_encode": "ms of gaze at the start before evidence accumulates",
     "pull": "how strongly gaze goes to the chosen option, and stays there, once the decision is made; 0 is not at all",
+    "t_pull": "ms before the response at which the pull reaches half its strength",
     "lean": "how strongly gaze favours the option that the evidence favours, before the decision; 0 is not at all",
     "appeal": "how much longer gaze stays on the better option whatever the evidence, per SD of its lead in value",
 }
 
 
+def _quantile(ascending: Floats, share: float) -> float:
+    """As NumPy's, which would take most of the time that declaring parameters does."""
+    rank, part = divmod(share * (len(ascending) - 1), 1)
+    below, above = ascending[int(rank)], ascending[min(int(rank) + 1, len(ascending) - 1)]
+    return float(below + part * (above - below))
+
+
 def basic_parameters(spec: ModelSpec, method: str, clock_ms: Floats, spread: bool) -> list[Parameter]:
-    """`t_er`, `sigma`, `z` and `lapse`, from the answered trials' times. With a `spread`, t_er is a mean."""
+    """`t_er`, `sigma`, `z` and `lapse`, from the answered trials' sorted times. With a `spread`, t_er is a mean."""
     lapse = spec.lapse if spec.lapse is not None else 0.0 if method == "static" else EXACT_LAPSE
     # Without lapses no response can precede a fixed t_er. With them, most responses are still decisions.
     capped = not (spread or "lapse" in spec.priors or spec.fixed.get("lapse", lapse) > 0)
-    high = float(clock_ms.min() if capped else np.median(clock_ms))
-    start = (0.35 if "encoding" in spec.add else 0.7) * min(float(np.quantile(clock_ms, 0.05)), high)
+    high = _quantile(clock_ms, 0.0 if capped else 0.5)
+    start = (0.35 if "encoding" in spec.add else 0.7) * min(_quantile(clock_ms, 0.05), high)
     words = "the fastest trial's time" if capped else "the median trial's time"
     t_er = Parameter("t_er", 0.0, high, start, POSITIVE, capped=capped, high_in_words=words)
     # With no drift the mean decision time is 1 / sigma**2.
-    sigma = float(np.clip((clock_ms.mean() - start) ** -0.5, 0.002, 0.15))
+    sigma = min(max((float(clock_ms.mean()) - start) ** -0.5, 0.002), 0.15)
     centred = None if spec.bias or spec.cue else 0.5
     return [
         replace(t_er, multimodal=method != "static" and not spread),
@@ -51,10 +57,12 @@ def basic_parameters(spec: ModelSpec, method: str, clock_ms: Floats, spread: boo
 
 
 def added_parameters(
-    added: Sequence[str], attributes: Sequence[str], clock_ms: Floats, t_er: Parameter
+    spec: ModelSpec, added: Sequence[str], attributes: Sequence[str], clock_ms: Floats, t_er: Parameter
 ) -> list[Parameter]:
     """The parameters of these ingredients. Their ranges follow the pace of the trials."""
-    median_ms, words = float(np.median(clock_ms)), "the median trial's time"
+    if not added:
+        return []
+    median_ms, words = _quantile(clock_ms, 0.5), "the median trial's time"
     # Decisions can take far less time than responses.
     per_second = 1000 / (median_ms - t_er.start)
     by_ingredient = {
@@ -65,7 +73,19 @@ def added_parameters(
             Parameter("st", 0.0, median_ms / 2, 0.3 * t_er.start, POSITIVE, high_in_words=f"half {words}")
         ],
         "encoding": [replace(t_er, name="t_encode", multimodal=False)],
-        "pull": [Parameter("pull", -5.0, 5.0, 0.5, (-20.0, 20.0), "normal", (0.0, 2.0), null=0.0)],
+        "pull": [
+            Parameter("pull", -5.0, 5.0, 0.5, (-20.0, 20.0), "normal", (0.0, 2.0), null=0.0),
+            Parameter(
+                "t_pull",
+                50.0,
+                1500.0,
+                400.0,
+                (1.0, math.inf),
+                "lognormal",
+                (400.0, 0.6),
+                fixed=400.0 if spec.fixed.get("pull") == 0 else None,
+            ),
+        ],
         "lean": [
             Parameter("lean", -3.0, 3.0, 0.1, family="normal", shape=(0.0, 1.0), null=0.0),
             Parameter("appeal", -2.0, 2.0, 0.1, family="normal", shape=(0.0, 0.5), null=0.0),

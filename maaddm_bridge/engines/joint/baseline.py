@@ -2,15 +2,14 @@
 
 A hazard is a smooth function of the time in the look, with a shape of its own for first looks, times a factor for
 the look's circumstances. It is fitted to the gaze beforehand, by penalised Poisson regression, and then held fixed.
-So its thirty-odd coefficients never reach a sampler, and cannot trade off against the decision's parameters.
+So its forty-odd coefficients never reach a sampler. `pilot` keeps the decision's effect on gaze out of it.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from maaddm_bridge.core.observations import NO_RESPONSE, Flags, Ints, Observations
 from maaddm_bridge.core.parameters import Floats
@@ -24,10 +23,7 @@ _TABLE_MS = BIN_MS * np.arange(TABLE_SIZE)
 _CUTS_MS = np.append(BIN_MS * np.ceil(1.2 ** np.arange(26) * 4 - 4 + np.arange(26)), np.inf)
 # Precisions of the priors: the shape's second differences, the first looks' departure from it, and the factors.
 _BENDS, _DEPARTURES, _FACTORS = 0.3, 1.2, 4.0
-# Gaze is late within about this share of the median trial before the response. With less, the effect of value takes
-# up some of the pull. With more, it loses what is its own, since a look at the better option ends a trial sooner.
-_LATE_SHARE, _N_LATE = 0.17, 3
-_USUAL_LOOK_MS, _MAX_STEPS, _SETTLED = 400.0, 50, 1e-2
+_USUAL_LOOK_MS, _MAX_STEPS, _SETTLED = 400.0, 50, 0.1
 
 
 @dataclass(frozen=True)
@@ -39,6 +35,12 @@ class Hazard:
 
     def scale(self, circumstances: Floats) -> Floats:
         return np.exp(circumstances @ self.coefficients)
+
+    def between_equals(self, data: Observations) -> Hazard:
+        """Without the effect of value. The evidence follows the values, so a gaze that leans has its own."""
+        coefficients = self.coefficients.copy()
+        coefficients[data.n_cells : data.n_cells + len(data.attributes)] = 0.0
+        return replace(self, coefficients=coefficients)
 
     def rate(self, first: Flags, ms: Floats) -> Floats:
         """Per ms, this far into looks."""
@@ -85,10 +87,16 @@ def _sides(data: Observations) -> Floats:
     return np.where(data.choice == NO_RESPONSE, 0.0, 1 - 2.0 * data.choice)
 
 
-def circumstances(differences: Floats, cell: Ints, order: Ints, before: Ints, before_ms: Floats) -> Floats:
-    """What a look's hazards depend on. `before` is the cell of the trial's look before it, if it has one."""
+def circumstances(
+    differences: Floats, cell: Ints, order: Ints, before: Ints, before_ms: Floats, spent_ms: Floats
+) -> Floats:
+    """What a look's hazards depend on.
+
+    `before` is the cell of the trial's look before it, if it has one, and `spent_ms` the time on each cell so far.
+    """
     n_attributes, later = differences.shape[1], order > 0
-    option = cell // n_attributes
+    option, by_option = cell // n_attributes, spent_ms.reshape(len(cell), 2, n_attributes)
+    own_ms, other_ms = (by_option[np.arange(len(cell)), which] for which in (option, 1 - option))
     return np.column_stack(
         [
             np.eye(2 * n_attributes)[cell],
@@ -96,61 +104,65 @@ def circumstances(differences: Floats, cell: Ints, order: Ints, before: Ints, be
             np.log1p(order),
             later & (before // n_attributes == option),
             later * np.log((before_ms + _OFFSET_MS) / (_USUAL_LOOK_MS + _OFFSET_MS)),
+            (own_ms - other_ms).sum(axis=1) / (spent_ms.sum(axis=1) + _USUAL_LOOK_MS),
+            (other_ms == 0).sum(axis=1),
         ]
     )
 
 
 def circumstances_of(looks: Looks, data: Observations) -> Floats:
+    on_cell_ms = np.eye(data.n_cells)[looks.cell] * looks.ms[:, None]
+    elapsed_ms = np.pad(on_cell_ms.cumsum(axis=0), ((1, 0), (0, 0)))[:-1]
+    spent_ms = elapsed_ms - elapsed_ms[np.arange(len(looks.row)) - looks.order]
+    before, before_ms = np.roll(looks.cell, 1), np.roll(looks.ms, 1)
     differences = value_differences(data, data)[looks.row]
-    return circumstances(differences, looks.cell, looks.order, np.roll(looks.cell, 1), np.roll(looks.ms, 1))
+    return circumstances(differences, looks.cell, looks.order, before, before_ms, spent_ms)
 
 
-def fit_hazard(looks: Looks, data: Observations, moves: Flags, with_values: bool = True) -> Hazard:
-    """The hazard of the `moves` with which some of one participant's looks end.
+class HazardRegression:
+    """For the hazard of the `moves` with which some of one participant's looks end. Arrays are by look and piece."""
 
-    The evidence follows the values, so a model in which gaze leans fits their effect itself. It takes the hazard
-    not `with_values`, which is the one between equal options.
-    """
-    counts = np.maximum(np.searchsorted(_CUTS_MS, looks.ms, side="right"), 1)
-    look = np.repeat(np.arange(len(counts)), counts)
-    cut = np.arange(len(look)) - (counts.cumsum() - counts)[look]
-    begin_ms, end_ms = _CUTS_MS[cut], np.minimum(_CUTS_MS[cut + 1], looks.ms[look])
-    shape = _splines((_CUTS_MS[:-1] + _CUTS_MS[1:]) / 2)[cut]
-    factors = circumstances_of(looks, data)
-    to_go_ms = (looks.left_ms + looks.ms)[look] - (begin_ms + end_ms) / 2
-    late = _late_terms(looks, data, look, to_go_ms)
-    design = np.hstack([shape, shape * (looks.order == 0)[look, None], factors[look], late])
-    mean_rate = (moves.sum() + 0.5) / looks.ms.sum()
-    found = _poisson_regression(
-        design,
-        moves[look] & (cut == counts[look] - 1),
-        mean_rate * (end_ms - begin_ms),
-        _penalty(factors.shape[1]),
-    )
-    later, departure, coefficients, _ = np.split(found, [_KNOTS, 2 * _KNOTS, -_N_LATE])
-    if not with_values:
-        coefficients[data.n_cells : data.n_cells + len(data.attributes)] = 0.0
-    logs = np.array([later, later + departure]) @ _splines(_TABLE_MS[:-1] + BIN_MS / 2).T
-    # The floor keeps each bin's rise above the rounding of the sum.
-    rises = BIN_MS * mean_rate * np.exp(np.maximum(logs, logs.max() - 20.0))
-    return Hazard(np.pad(rises.cumsum(axis=1), ((0, 0), (1, 0))), coefficients)
+    def __init__(self, looks: Looks, data: Observations, moves: Flags) -> None:
+        begin_ms, end_ms = (np.minimum(cuts, looks.ms[:, None]) for cuts in (_CUTS_MS[:-1], _CUTS_MS[1:]))
+        self.to_go_ms = (looks.left_ms + looks.ms)[:, None] - (begin_ms + end_ms) / 2
+        self._mean_rate = (moves.sum() + 0.5) / looks.ms.sum()
+        self._expected = self._mean_rate * (end_ms - begin_ms)
+        self._events = moves[:, None] & (begin_ms < end_ms) & (end_ms == looks.ms[:, None])
+        self._first, self._factors = (looks.order == 0).astype(np.int64), circumstances_of(looks, data)
+        self._penalty = _penalty(self._factors.shape[1])
+        self._coefficients = np.zeros(len(self._penalty))
 
+    def fit(self, multiples: Floats | float = 1.0) -> Hazard:
+        """Given by how much something else has multiplied the hazard. Newton steps go on from the last fit."""
+        for _ in range(_MAX_STEPS):
+            step = self._step(self._expected * multiples)
+            size = np.abs(step).max()
+            self._coefficients = self._coefficients + step / max(size / 2, 1.0)
+            if size < _SETTLED:
+                break
+        later, departure, factors = np.split(self._coefficients, [_KNOTS, 2 * _KNOTS])
+        logs = np.array([later, later + departure]) @ _AT_BINS.T
+        # The floor keeps each bin's rise above the rounding of the sum.
+        rises = BIN_MS * self._mean_rate * np.exp(np.maximum(logs, logs.max() - 20.0))
+        return Hazard(np.pad(rises.cumsum(axis=1), ((0, 0), (1, 0))), factors)
 
-def _late_terms(looks: Looks, data: Observations, look: Ints, to_go_ms: Floats) -> Floats:
-    """Stand-ins for the decision's effect on gaze, which would else distort the baseline. They are then dropped.
-
-    The choice enters in two parts. What the values foretell of it counts only shortly before the response. The rest
-    may count for longer, as it does where gaze moves the choice, since it takes nothing from the effect of value.
-    """
-    side = _sides(data)
-    values = np.column_stack([np.ones(len(data)), value_differences(data, data)])
-    foretold = values @ np.linalg.lstsq(values, side, rcond=None)[0]
-    rest, foretold = (
-        ((1 - 2 * looks.option) * part[looks.row])[look] for part in (side - foretold, foretold)
-    )
-    to_go = to_go_ms / np.median((looks.ms + looks.left_ms)[looks.order == 0])
-    shortly = np.exp(-((to_go / _LATE_SHARE) ** 2))
-    return np.column_stack([foretold * shortly, rest * shortly, rest * np.exp(-to_go)])
+    def _step(self, expected: Floats) -> Floats:
+        """The design is a piece's shape beside a look's factors, so it is never written out."""
+        shape, factors = np.split(self._coefficients, [2 * _KNOTS])
+        mean = expected * np.exp(_SHAPES @ shape).reshape(2, -1)[self._first]
+        mean *= np.exp(self._factors @ factors)[:, None]
+        kinds, surplus = np.eye(2)[self._first], self._events - mean
+        by_shape = (kinds[:, :, None] * mean[:, None]).reshape(len(mean), -1)
+        across = _SHAPES.T @ (by_shape.T @ self._factors)
+        curvature = np.block(
+            [
+                [_SHAPES.T * by_shape.sum(axis=0) @ _SHAPES, across],
+                [across.T, self._factors.T * mean.sum(axis=1) @ self._factors],
+            ]
+        )
+        slope = np.append((kinds.T @ surplus).ravel() @ _SHAPES, surplus.sum(axis=1) @ self._factors)
+        step = np.linalg.solve(curvature + self._penalty, slope - self._penalty @ self._coefficients)
+        return np.asarray(step, dtype=np.float64)
 
 
 def _splines(ms: Floats) -> Floats:
@@ -160,28 +172,14 @@ def _splines(ms: Floats) -> Floats:
     return (np.maximum(2 - distance, 0.0) ** 3 - 4 * np.maximum(1 - distance, 0.0) ** 3) / 6
 
 
+_AT_BINS = _splines(_TABLE_MS[:-1] + BIN_MS / 2)
+# By piece, of later looks and then of first ones: the splines, and those of the first looks' departure.
+_SHAPES = np.kron([[1, 0], [1, 1]], _splines((_CUTS_MS[:-1] + _CUTS_MS[1:]) / 2))
+
+
 def _penalty(n_factors: int) -> Floats:
-    level = np.eye(_KNOTS)
+    level, penalty = np.eye(_KNOTS), _FACTORS * np.eye(2 * _KNOTS + n_factors)
     slopes, bends = (np.diff(level, order, axis=0) for order in (1, 2))
-    return block_diag(
-        _BENDS * bends.T @ bends + 0.1 * slopes.T @ slopes + 1e-3 * level,
-        _DEPARTURES * slopes.T @ slopes + 0.1 * level,
-        _FACTORS * np.eye(n_factors),
-        np.eye(_N_LATE),
-    )
-
-
-def _poisson_regression(design: Floats, events: Flags, expected: Floats, penalty: Floats) -> Floats:
-    """The posterior mode of the log rate's coefficients, by Newton steps of limited length."""
-    coefficients = np.zeros(design.shape[1])
-    for _ in range(_MAX_STEPS):
-        mean = expected * np.exp(design @ coefficients)
-        weighted = design * np.sqrt(mean)[:, None]
-        step = np.linalg.solve(
-            weighted.T @ weighted + penalty, (events - mean) @ design - penalty @ coefficients
-        )
-        size = np.abs(step).max()
-        coefficients += step / max(size / 2, 1.0)
-        if size < _SETTLED:
-            break
-    return coefficients
+    penalty[:_KNOTS, :_KNOTS] = _BENDS * bends.T @ bends + 0.1 * slopes.T @ slopes + 1e-3 * level
+    penalty[_KNOTS : 2 * _KNOTS, _KNOTS : 2 * _KNOTS] = _DEPARTURES * slopes.T @ slopes + 0.1 * level
+    return penalty

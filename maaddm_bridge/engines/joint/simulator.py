@@ -1,7 +1,7 @@
 """Simulating gaze and choices together, with no time step.
 
-A change of option is proposed at the highest hazard that the evidence allows, and kept in proportion to the hazard
-at the evidence then (thinning). A decision changes the hazard, so the proposal is drawn anew there.
+A change of option is proposed at the highest hazard that the evidence or the pull allows, and kept in proportion to
+the hazard then (thinning). A decision changes the hazard, so the proposal is drawn anew there.
 """
 
 from __future__ import annotations
@@ -15,8 +15,9 @@ from maaddm_bridge.core.errors import ModelError
 from maaddm_bridge.core.gaze_habits import Gaze
 from maaddm_bridge.core.observations import BLANK, NO_RESPONSE, Flags, Ints, Observations
 from maaddm_bridge.core.parameters import Floats
-from maaddm_bridge.engines.joint.baseline import circumstances, fit_hazard, leads, value_differences
+from maaddm_bridge.engines.joint.baseline import HazardRegression, circumstances, leads, value_differences
 from maaddm_bridge.engines.joint.looks import Looks, require_two_options
+from maaddm_bridge.engines.joint.pilot import change_hazard, pull_strength
 from maaddm_bridge.engines.simulated_trials import Delayed, RunningTrials
 from maaddm_bridge.engines.wiener.simulator import Diffusion
 
@@ -45,13 +46,14 @@ def run_joint_trials(
     while (rows := rows[trials.going(rows)]).size:
         option, decided = eyes.option(rows), trials.decided(rows)
         after = np.exp(np.where(option == trials.choice[rows], -pull[rows], pull[rows]))
-        highest = np.where(decided, after, 1 + np.abs(lean[rows]))
+        highest = np.where(decided, np.maximum(after, 1.0), 1 + np.abs(lean[rows]))
         change_ms, stay_ms = eyes.until_change(rows, highest), eyes.stay_ms[rows] - eyes.ms[rows]
         wanted_ms = np.minimum(change_ms, stay_ms)
         spent_ms = trials.spend(rows, eyes.cell[rows], wanted_ms, counted=True, until_decision=True)
         eyes.ms[rows] += spent_ms
         favour = (2 * evidence.position[rows] - 1) * (1 - 2 * option)
-        kept = decided | (highest * rng.random(len(rows)) < 1 - lean[rows] * favour)
+        pulled = (after - 1) * pull_strength(trials.to_go_ms(rows), values["t_pull"][rows])
+        kept = highest * rng.random(len(rows)) < 1 + np.where(decided, pulled, -lean[rows] * favour)
         changes = change_ms < stay_ms
         moves = (spent_ms == wanted_ms) & (kept | ~changes) & trials.going(rows)
         eyes.move(rows[moves], changes[moves])
@@ -68,12 +70,13 @@ class _Eyes:
         data, self._trials, self._gaze, self._rng = trials.data, trials, gaze, rng
         recorded = gaze.habits.recorded or _drawn(data, gaze, rng)
         looks, self._differences = Looks.of(recorded), value_differences(data, recorded)
-        self._change = fit_hazard(looks, recorded, looks.changes, with_values=appeal is None)
+        self._change = change_hazard(recorded, leans=appeal is not None)
         self._appeal = np.zeros(len(data)) if appeal is None else appeal * leads(data, recorded)
         stays = ~looks.changes & ~looks.last
-        self._stay = fit_hazard(looks, recorded, stays) if stays.any() else None
+        self._stay = HazardRegression(looks, recorded, stays).fit() if stays.any() else None
         self.cell, self._order = np.full(len(data), BLANK), np.full(len(data), -1)
         self.ms, self._scale = np.zeros(len(data)), np.ones(len(data))
+        self._spent_ms = np.zeros((len(data), data.n_cells))
         self.stay_ms = np.full(len(data), np.inf)  # when the look would move within its option
 
     def option(self, rows: Ints) -> Ints:
@@ -100,7 +103,9 @@ class _Eyes:
         self._order[rows] = order = self._order[rows] + 1
         later = bool(order.any())
         self._trials.wait(rows, self._gaze.gaps_ms(later, len(rows), self._rng), later)
-        own = circumstances(self._differences[rows], cells, order, self.cell[rows], self.ms[rows])
+        before, before_ms = self.cell[rows], self.ms[rows]
+        self._spent_ms[rows, before] += before_ms
+        own = circumstances(self._differences[rows], cells, order, before, before_ms, self._spent_ms[rows])
         self.cell[rows], self.ms[rows], self._scale[rows] = cells, 0.0, self._change.scale(own)
         self._scale[rows] *= np.exp(self._appeal[rows] * (2 * self.option(rows) - 1))
         if self._stay is not None:

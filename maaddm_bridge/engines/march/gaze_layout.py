@@ -1,13 +1,9 @@
 """Where the march finds the gaze of a joint trial: in `Packed.extra`, whose one row holds records and then tables.
 
-A table gives a baseline hazard of changing option, summed from the start of a look to every `BIN_MS`. The hazard
-is constant within a bin, and keeps the last bin's value from there on.
+A table gives a baseline hazard of changing option, summed from the start of a look to every `BIN_MS`, and then the
+integral of that sum. The hazard is constant within a bin, and keeps the last bin's value from there on.
 """
 
-from maaddm_bridge.engines import input_layout
-
-# The input that says how much longer gaze stays on the better option. Only a race has another use for its place.
-APPEAL = input_layout.BASELINE
 BIN_MS, TABLE_SIZE = 10.0, 401
 
 # Each dwell's record. TABLE is where its table starts, and SCALE multiplies that. The dwell starts LOOK_MS into its

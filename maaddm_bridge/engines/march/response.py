@@ -64,10 +64,9 @@ def relative_density(
 ) -> float:
     """The density on the stages' scale, or the chance of no response yet, relative to the baseline gaze's."""
     censored, time_scale = trial[input_layout.CHOICE] < 0.0, inputs[input_layout.TIME_SCALE]
-    log_expected, lean, collapse, push = max(log_floor, _LOG_LEAST_USUAL), 0.0, 0.0, 0.0
-    appeal = 0.0 if shape is None else inputs[gaze_layout.APPEAL]
+    log_expected, collapse, push = max(log_floor, _LOG_LEAST_USUAL), 0.0, 0.0
     if shape is not None:
-        lean, collapse = math.tanh(inputs[input_layout.LEAN]), shape.collapse
+        collapse = shape.collapse
         push = 0.5 * (collapse + abs(shape.leak)) + abs(shape.offset) + 4.0 * shape.sv
     while True:
         total, log_tolerance = 0.0, log_expected + _LOG_PRECISION
@@ -79,9 +78,7 @@ def relative_density(
             if shape is not None:
                 for i in range(n):
                     stages[i, DRIFT] += side * shape.offset
-            highest = fill_late_gaze(
-                stages, n, hazards, side, inputs[input_layout.PULL], lean, appeal, time_scale
-            )
+            highest = fill_late_gaze(stages, n, hazards, side, inputs)
             own_start, depth = 0.5 + side * (start - 0.5), min(highest - log_tolerance, 600.0)
             timing = _timing(stages, n, inputs, own_start, push, collapse, max(depth, 8.0), censored)
             undecided = censored and not second and timing.response < 0.999 * timing.closing
@@ -110,4 +107,5 @@ def is_possible(inputs: Floats) -> bool:
         0.5 * abs(inputs[input_layout.SZ]) < min(inputs[input_layout.START], 1.0 - inputs[input_layout.START])
         and min(inputs[input_layout.T_ER], inputs[input_layout.ST], inputs[input_layout.COLLAPSE]) >= 0.0
         and abs(inputs[input_layout.PULL]) < 30.0
+        and inputs[input_layout.T_PULL] >= 0.0
     )

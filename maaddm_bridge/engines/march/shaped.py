@@ -10,7 +10,6 @@ from numba import float64, types
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.engines import input_layout
 from maaddm_bridge.engines.engine_density import Engine
-from maaddm_bridge.engines.march.gaze_layout import APPEAL
 from maaddm_bridge.engines.march.late_gaze import STAGE_COLUMNS, log_appeal_ratio
 from maaddm_bridge.engines.march.nodes import WORK_SIZE
 from maaddm_bridge.engines.march.response import is_possible, log_units, relative_density
@@ -49,7 +48,7 @@ def _passage(
         log_units(inputs, trial, hazards),
         abs(inputs[input_layout.SV]) * inputs[input_layout.DRIFT_SCALE],
     )
-    units += log_appeal_ratio(trial, hazards, inputs[APPEAL])
+    units += log_appeal_ratio(trial, hazards, inputs[input_layout.APPEAL])
     starts = _STARTS if inputs[input_layout.SZ] != 0.0 else 1
     offsets = _OFFSETS if sv > 0.0 and (leak != 0.0 or trial[input_layout.CHOICE] < 0.0) else 1
     centre, spread = _likely_offsets(inputs, trial, dwells, sv, stages) if offsets > 1 else (0.0, 0.0)

@@ -19,13 +19,14 @@ from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.engines.march.kicks import Kick, count_steps, fill_kick_integrals, log_shortfall, mend
 from maaddm_bridge.engines.march.late_gaze import (
     LATE,
+    LATE_PACE,
     LATE_RATE,
     LEAN_AT_END,
     LEAN_RATE,
     LOOK_MS,
-    MEAN_HAZARD,
     TABLE,
     exposure,
+    pulled_exposure,
 )
 from maaddm_bridge.engines.march.nodes import (
     DAMPING,
@@ -100,13 +101,13 @@ def march(
         if final:
             length = timing.last - time
         if shape is not None:
-            steps = count_steps(
-                length, drift, leak, stage[LEAN_RATE] * stage[MEAN_HAZARD], request.time_scale
-            )
+            lean_rate = stage[LEAN_RATE] / length
+            if lean_rate != 0.0:
+                before = exposure(hazards, stage[TABLE], look_ms)
+                lean_rate *= exposure(hazards, stage[TABLE], look_ms + length * per_time) - before
+            steps = count_steps(length, drift, leak, lean_rate, request.time_scale)
             length /= steps
-        longest = _DECAY / (
-            0.5 * drift * drift + HALF_PI_SQUARED + 3.0 * abs(stage[LATE_RATE]) * stage[MEAN_HAZARD]
-        )
+        longest = _DECAY / (0.5 * drift * drift + HALF_PI_SQUARED + 3.0 * stage[LATE_PACE])
         for _ in range(steps):
             width, damping, earlier = 1.0 - collapse * time, length, kick
             if shape is not None:
@@ -211,10 +212,10 @@ def _weigh(
     hazards: Floats,
     work: Floats,
 ) -> None:
-    level, rate, table = level + stage[LATE], stage[LATE_RATE], stage[TABLE]
+    level, rate = level + stage[LATE], stage[LATE_RATE]
     for node in range(nodes):
         score, elapsed = work[unsigned(SCORE + node)], work[unsigned(ELAPSED + node)]
-        late = rate * exposure(hazards, table, look_ms + elapsed * per_time) if rate != 0.0 else 0.0
+        late = rate * pulled_exposure(hazards, stage, look_ms + elapsed * per_time) if rate != 0.0 else 0.0
         work[unsigned(EXPONENT + node)] = level + late - 0.5 * (score * score + drift * drift * elapsed)
         work[unsigned(DAMPING + node)] = elapsed
 

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import stats
 from scipy.linalg.lapack import dgtsv
 
-from maaddm_bridge.engines.joint.baseline import circumstances_of, fit_hazard, leads
+from maaddm_bridge.engines.joint.baseline import circumstances_of, leads
 from maaddm_bridge.engines.joint.looks import Looks
+from maaddm_bridge.engines.joint.pilot import change_hazard
 
 
 @dataclass
@@ -25,7 +26,7 @@ class Stretch:
 def stretches(data, drift, blanks_count=False, appeal=None):
     """Each trial's, under the participant's fitted baseline. `drift` is by trial and cell."""
     looks = Looks.of(data)
-    hazard = fit_hazard(looks, data, looks.changes, with_values=appeal is None)
+    hazard = change_hazard(data, leans=appeal is not None)
     scales, trials = hazard.scale(circumstances_of(looks, data)), [[] for _ in data.trial]
     scales *= np.exp(-(appeal or 0) * (1 - 2 * looks.option) * leads(data, data)[looks.row])
     on_cells, spent = iter(looks.of_dwell), np.zeros(len(looks.ms))
@@ -62,10 +63,11 @@ def log_likelihood(trial, choice, p, points=241, step_ms=1.0):
         edges = np.linspace(stretch.ms, 0, max(int(stretch.ms / step_ms), 4) + 1)
         times, exposures = time - stretch.ms + edges, -np.diff(stretch.exposure(edges))
         timing = t_er.sf(end - times) if choice < 0 else t_er.pdf(end - times)
-        pulled, leaning = np.exp(-pull * stretch.option * sides), np.tanh(lean) * stretch.option
+        strength = np.interp(end - times, np.array([0.5, 1.5]) * p["t_pull"], [1, 0])
+        excess, leaning = np.expm1(-pull * stretch.option * sides), np.tanh(lean) * stretch.option
         if stretch.change_rate is not None:
             undecided = undecided * (1 - leaning * grid * (1 - collapse * time / 1000))
-            late, baseline = late * pulled, baseline + np.log(stretch.change_rate)
+            late, baseline = late * (1 + strength[0] * excess), baseline + np.log(stretch.change_rate)
         undecided[[0, -1]] = late * timing[0] * (choice < 0 or sides == 1 - 2 * choice)
         for step, exposure in enumerate(exposures):
             dt, bound = edges[0] - edges[1], 1 - collapse * (times[step] + times[step + 1]) / 2000
@@ -73,7 +75,7 @@ def log_likelihood(trial, choice, p, points=241, step_ms=1.0):
             velocity = (stretch.drift - leak * x / 1000 + collapse * grid[1:-1] / 1000) / bound
             spread, carry = dt * p["sigma"] ** 2 / (2 * (gap * bound) ** 2), dt * velocity / (2 * gap)
             below, middle, above = spread - carry, exposure * leaning * x - 2 * spread, spread + carry
-            late = late * np.exp(-exposure * (pulled - 1))
+            late = late * np.exp(-exposure * excess * strength[step : step + 2].mean())
             ends = late * timing[step + 1] * (choice < 0 or sides == 1 - 2 * choice)
             known = (
                 undecided[1:-1]

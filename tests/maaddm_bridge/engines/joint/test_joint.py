@@ -5,8 +5,8 @@ import pytest
 import maaddm_bridge
 from maaddm_bridge import ModelError, ModelSpec
 from maaddm_bridge.core.observations import end_to_end
-from maaddm_bridge.engines.joint import packing
-from maaddm_bridge.engines.joint.baseline import circumstances_of, fit_hazard
+from maaddm_bridge.engines.joint import pilot
+from maaddm_bridge.engines.joint.baseline import circumstances_of
 from maaddm_bridge.engines.joint.looks import Looks, why_not_joint
 from maaddm_bridge.tables.study_tables import read_study
 from tests.maaddm_bridge.engines.joint import fine_grid
@@ -14,7 +14,7 @@ from tests.maaddm_bridge.engines.joint.generators import PULL, generate
 from tests.maaddm_bridge.studies import design
 
 TRUTH = {"d": 0.0005, "t_er": 400.0, "st": 140.0, "sigma": 0.027, "theta": 0.5, "phi": 0.6, "omega": 0.7}
-JOINT = TRUTH | {"pull": 0.9}
+JOINT = TRUTH | {"pull": 0.9, "t_pull": 350.0}
 REST = {"z": 0.5, "lapse": 0.01, "eta": 0.0, "gamma": 0.0}
 
 
@@ -42,7 +42,7 @@ def maximum(tables, **model):
     ("changes", "blanks"),
     [
         ({}, "pause"),
-        ({"pull": -0.7, "z": 0.4, "st": 40.0}, "noise"),
+        ({"pull": -0.7, "z": 0.4, "st": 40.0, "t_pull": 120.0}, "noise"),
         ({"lean": 0.8, "appeal": 0.2, "lapse": 0.0}, "pause"),
         ({"lean": -0.5, "appeal": 0.0, "leak": 1.0, "collapse": 0.15, "z": 0.55}, "pause"),
     ],
@@ -68,13 +68,13 @@ def test_with_no_pull_it_is_the_exact_method_times_a_model_of_gaze(tables, lean)
     joint, exact = (study_of(tables, add=add, deadline_ms=2600) for add in (list(lean)[:1], ["st"]))
     data = joint.participants[0]
     looks = Looks.of(data)
-    hazard, first = fit_hazard(looks, data, looks.changes, with_values=not lean), looks.order == 0
+    hazard, first = pilot.change_hazard(data, leans=bool(lean)), looks.order == 0
     scale = hazard.scale(circumstances_of(looks, data))
     gaze = looks.changes * np.log(scale * hazard.rate(first, looks.ms)) - scale * hazard.exposure(
         first, looks.ms
     )
     values = TRUTH | REST | {"theta": np.array([[0.2], [1.0]]), "t_er": np.array([[600.0], [150.0]])}
-    both = joint.model.density(data, "joint").pointwise(values | lean | {"pull": 0.0})
+    both = joint.model.density(data, "joint").pointwise(values | lean | {"pull": 0.0, "t_pull": 300.0})
     choices = exact.model.density(data, "exact").pointwise(values)
     assert both == pytest.approx(choices + np.bincount(looks.row, gaze), abs=1e-8)
 
@@ -112,7 +112,7 @@ def test_no_corner_of_the_prior_gives_more_than_the_density_of_t_er(tables):
 def test_the_baseline_finds_a_known_hazard():
     data = study_of(generate("hazard", 1.0, 1500, follows=False)).participants[0]
     looks, ms = Looks.of(data), np.array([250.0, 500.0, 900.0])
-    hazard, later = fit_hazard(looks, data, looks.changes), np.full(3, False)
+    hazard, later = pilot.change_hazard(data), np.full(3, False)
     usual = hazard.scale(circumstances_of(looks, data))[looks.order > 0].mean()
     assert usual * hazard.exposure(later, ms) == pytest.approx(np.log1p((ms / 480) ** 3), rel=0.15)
     beyond = np.array([3.0, 777.0, 9000.0])
@@ -138,21 +138,28 @@ def test_under_their_own_baseline_simulations_are_likeliest_near_the_truth(monke
     truth = JOINT | {"lean": 0.7, "appeal": 0.1}
     trials, dwells = maaddm_bridge.simulate(design(400), JOINT, method="joint")
     recorded = study_of((trials, dwells)).participants[0]
-    looks = Looks.of(recorded)
-    hazard = fit_hazard(looks, recorded, looks.changes, with_values=False)
-    monkeypatch.setattr(packing, "fit_hazard", lambda *_, **__: hazard)
+    hazard = pilot.change_hazard(recorded)
+    monkeypatch.setattr(pilot, "_fit_with_pilot", lambda _: hazard)
+    monkeypatch.setattr(pilot, "_found", {})
     study = study_of(
         maaddm_bridge.simulate(trials, truth, dwells, method="joint", add=["lean"], repeats=5), add=["lean"]
     )
     density, values = study.model.density(study.participants[0], "joint"), truth | REST | {"lapse": 0.0}
-    for name, step in (("pull", 0.15), ("lean", 0.25), ("appeal", 0.08), ("theta", 0.1), ("t_er", 40.0)):
+    for name, step in (
+        ("pull", 0.15),
+        ("t_pull", 80.0),
+        ("lean", 0.25),
+        ("appeal", 0.08),
+        ("theta", 0.1),
+        ("t_er", 40.0),
+    ):
         moved = truth[name] + step * np.array([[-1.0], [0.0], [1.0]])
         assert density.totals(values | {name: moved}).argmax() == 1, name
 
 
 def test_simulated_gaze_follows_the_choice_only_with_a_pull_and_keeps_the_persons_habits():
     trials, dwells = generate("hazard", 1.0, 1200)
-    values = {"d": 0.0003, "sigma": 0.025, "t_er": 400.0, "st": 120.0, "theta": 1.0}
+    values = {"d": 0.0003, "sigma": 0.025, "t_er": 400.0, "st": 120.0, "theta": 1.0, "t_pull": 1500.0}
     pulled, free = (
         maaddm_bridge.simulate(trials, values | {"pull": pull}, dwells, method="joint", repeats=4)
         for pull in (PULL, 0)
