@@ -16,6 +16,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.image import imread
 from matplotlib.text import Text
 from scipy.ndimage import gaussian_filter
@@ -34,7 +35,13 @@ _MOST_NUMBERED = 60  # the numbers of more fixations would hide each other
 _HEAT = LinearSegmentedColormap.from_list(
     "heat", ["#5427a000", "#9c2ea090", "#d6566ceb", "#f79840eb", "#fae846eb"]
 )
+# matplotlib's own font has no Chinese, Japanese or Korean. Those of these that are installed stand in.
+_EAST_ASIAN_FONTS = ("Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Arial Unicode MS", "Noto Sans CJK JP")
 _STYLE: dict[Any, Any] = {
+    "font.family": [
+        "sans-serif",
+        *(name for name in _EAST_ASIAN_FONTS if name in fontManager.get_font_names()),
+    ],
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.spines.top": False,
@@ -52,7 +59,7 @@ _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 @contextmanager
 def _house_style() -> Iterator[None]:
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
-        # A letter that the font lacks shows as a box; the SVG keeps the letter itself.
+        # A letter that every font lacks shows as a box; the SVG keeps the letter itself.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 

@@ -108,7 +108,11 @@ function tracedDrawing(svg, { x, y, width, height }) {
       if (name !== "class") copy.setAttribute(name, isShare ? ((parseFloat(value) / 100) * lengths[GEOMETRY[name]]).toFixed(2) : value);
     }
     if (!isText) copy.setAttribute("stroke-width", parseFloat(copy.getAttribute("stroke-width")) / zoom);
-    return copy;
+    if (!mark.matches(".screen .label")) return copy;
+    // Few drawing programs know `paint-order`, so the label's halo is a copy beneath it.
+    const halo = copy.cloneNode(true);
+    for (const [name, value] of Object.entries(styleOf(mark, ["stroke", "stroke-width", "stroke-linejoin"]))) halo.setAttribute(name, value);
+    return [halo, copy];
   });
   return make("g", { transform: `translate(${x} ${y}) scale(${zoom})` }, marks);
 }
