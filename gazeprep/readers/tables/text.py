@@ -95,7 +95,7 @@ class Text:
         while not whole and max(head[-2:], default=0) > 127:  # do not end inside a character
             head = head[:-4]
         text, self._encoding = decoded(head, self.file, encoding)
-        lines = re.split(LINE_END, text.lstrip("\ufeff"), maxsplit=HEAD_LINES)
+        lines = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n", HEAD_LINES)
         check_width(self.file, max(map(lines[0].count, SEPARATORS[:-1])) + 1)
         self.lines = lines if whole and len(lines) <= HEAD_LINES else lines[:-1]
 
@@ -131,7 +131,9 @@ class Text:
             for number in count():
                 block = bytearray(min(size, self.source.likely_size + 2 * HEAD_BYTES))
                 block[: len(rest)] = rest
-                n_read, more = fill(memoryview(block)[len(rest) :])
+                # A profiler, such as Dask's, can keep the view alive, and the block could then not be cut.
+                with memoryview(block)[len(rest) :] as room:
+                    n_read, more = fill(room)
                 del block[len(rest) + n_read :]
                 if not number and (head := skipped.match(block)):
                     del block[: head.end()]

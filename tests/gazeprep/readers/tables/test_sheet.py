@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -92,3 +94,14 @@ def test_columns_are_found_in_any_spelling_but_never_guessed(write):
     assert to_labels(sheet["Trial"]).tolist() == ["7"]
     with pytest.raises(InputError, match="more than one column 'key'"):
         find_column(sheet, "key")
+
+
+def test_a_table_is_read_while_a_profiler_holds_on_to_frames(tmp_path):
+    (tmp_path / "log.csv").write_text("trial,choice\n1,left\n", encoding="utf-8")
+    frames, earlier = [], sys.getprofile()
+    sys.setprofile(lambda frame, *_: frames.append(frame))
+    try:
+        sheet = read_sheet(tmp_path / "log.csv")
+    finally:
+        sys.setprofile(earlier)
+    assert sheet["choice"].tolist() == ["left"]
