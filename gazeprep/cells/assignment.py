@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
-from pandas.api.extensions import ExtensionArray
 
 from gazeprep.cells.geometry import chosen_layout, place_layout, to_pixels
 from gazeprep.cells.placement import Parts, Placement
 from gazeprep.cells.positions import Meanings, read_meanings, with_places
 from gazeprep.cells.trial_columns import TrialColumns
 from gazeprep.core.errors import InputError
+from gazeprep.core.frames import frame_of, named, text_column
 from gazeprep.core.recording import Recording
 from gazeprep.settings.areas import AreaSettings
 
@@ -91,9 +89,9 @@ def assign_cells(
         fixations, trial, found = _split(fixations, parts, found, onset_ms)
     notes = _about_the_fit(fixations, found["area"], placement, recording, settings)
     names, area = [area.name for area in placement.layout.areas], found["area"]
-    columns = {column: _names(names, indices) for column, indices in found.items()} | {
-        "option": _names(meanings.options, np.where(area < 0, -1, meanings.option[trial, area])),
-        "attribute": _names(meanings.attributes, np.where(area < 0, -1, meanings.attribute[trial, area])),
+    columns = {column: named(indices, names) for column, indices in found.items()} | {
+        "option": named(np.where(area < 0, -1, meanings.option[trial, area]), meanings.options),
+        "attribute": named(np.where(area < 0, -1, meanings.attribute[trial, area]), meanings.attributes),
     }
     shown, clicked = placement.shown, _clicked_areas(placement, windows, recording, settings)
     return CellAssignment(
@@ -197,12 +195,6 @@ def _margin_px(settings: AreaSettings, recording: Recording) -> float:
     return settings.margin_deg * recording.px_per_deg
 
 
-def _names(names: Sequence[str], indices: NDArray[np.intp]) -> ExtensionArray:
-    """Text for indices, null for -1."""
-    texts = pa.array(names, pa.large_string()).take(pa.array(indices, mask=indices < 0))
-    return pd.array(texts, dtype="str")
-
-
 def _cell_map(
     placement: Placement,
     meanings: Meanings,
@@ -214,20 +206,20 @@ def _cell_map(
     areas = placement.layout.areas
     columns = {
         "trial": trials[trial],
-        "area": _names([each.name for each in areas], area),
-        "option": _names(meanings.options, meanings.option[trial, area]),
-        "attribute": _names(meanings.attributes, meanings.attribute[trial, area]),
-        "place_option": _names([each.option for each in areas], area),
-        "place_attribute": _names([each.attribute for each in areas], area),
+        "area": named(area, [each.name for each in areas]),
+        "option": named(meanings.option[trial, area], meanings.options),
+        "attribute": named(meanings.attribute[trial, area], meanings.attributes),
+        "place_option": named(area, [each.option for each in areas]),
+        "place_attribute": named(area, [each.attribute for each in areas]),
     }
     if any(each.label for each in areas):
         labels = np.full((len(placement.displays), len(areas)), None)
         for own, display in zip(labels, placement.displays, strict=True):
             own[[piece.area for piece in display]] = [piece.label for piece in display]
-        columns["label"] = labels[placement.of_trial[trial], area]
+        columns["label"] = text_column(labels[placement.of_trial[trial], area].tolist())
     if clicked is not None:
         columns["clicked"] = pd.arrays.BooleanArray(clicked[trial] == area, np.isnan(clicked[trial]))
-    return pd.DataFrame(columns, copy=False)
+    return frame_of(columns)
 
 
 def _area_table(
@@ -251,12 +243,12 @@ def _area_table(
         wkt = [outlines[display][index] for display, index in zip(placement.of_trial[row], area, strict=True)]
     columns = {
         "trial": pd.arrays.IntegerArray(trials[row].astype(np.int64), np.full(len(row), is_static)),
-        "area": _names([each.name for each in placement.layout.areas], area),
-        "option": _names(meanings.options, option),
-        "attribute": _names(meanings.attributes, attribute),
-        "wkt": pd.array(wkt, dtype="str"),
+        "area": named(area, [each.name for each in placement.layout.areas]),
+        "option": named(option, meanings.options),
+        "attribute": named(attribute, meanings.attributes),
+        "wkt": text_column(wkt),
     }
-    return pd.DataFrame(columns, copy=False)
+    return frame_of(columns)
 
 
 def _where_constant(codes: NDArray[np.intp]) -> NDArray[np.intp]:

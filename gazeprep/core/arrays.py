@@ -20,11 +20,6 @@ def codes(names: pd.Series, known: Sequence[str]) -> Ints:
     return np.asarray(positions.fill_null(-1)).astype(np.intp)
 
 
-def named(positions: Ints, known: Sequence[str]) -> Any:
-    """The reverse of `codes`."""
-    return pd.array(list(known), dtype="str").take(positions, allow_fill=True)
-
-
 def changes(*columns: NDArray[Any]) -> Flags:
     """True on the first row, and wherever any column differs from the row before."""
     changed = np.ones(len(columns[0]), dtype=bool)

@@ -8,13 +8,12 @@ All indices count seen samples, and a step "at i" lies between samples i - 1 and
 from __future__ import annotations
 
 import math
-from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from gazeprep.core.array_types import Floats, Ints
+from gazeprep.core.kernels import helper, kernel
 from gazeprep.detection.constants import FITTED, Constants
 from gazeprep.detection.trace import Trace
 
@@ -43,10 +42,6 @@ _SHORTEST_SIDE_MS = 50.0
 _UNDENIABLE_THRESHOLDS = 8.0
 _WIDEST_FIXATION_DEG = 2.0
 _SCATTER_PROBES = 16
-
-# Only other kernels call these, and leaving out their Python wrappers shortens the first run.
-_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_helper = numba.njit(error_model="numpy", forceinline=True, **_NO_WRAPPERS)
 
 
 def find_fixations(
@@ -97,17 +92,17 @@ def _gauges(noise_px: Floats, step_ms: float, px_per_deg: float, c: Constants) -
     return gauges
 
 
-@_helper
+@helper
 def _gauge(gauges: Floats, which: int, block: int) -> Gauge:
     return int(gauges[which, 0, block]), gauges[which, 1, block], gauges[which, 2, block]
 
 
-@_helper
+@helper
 def _mean(sums: Floats, first: int, end: int) -> tuple[float, float]:
     return (sums[end, 0] - sums[first, 0]) / (end - first), (sums[end, 1] - sums[first, 1]) / (end - first)
 
 
-@_helper
+@helper
 def _step_size(sums: Floats, i: int, gauge: Gauge, first: int, end: int) -> float:
     """The squared step at `i`, in thresholds, using only the samples from `first` up to `end`."""
     window = min(gauge[0], i - first, end - i)
@@ -117,7 +112,7 @@ def _step_size(sums: Floats, i: int, gauge: Gauge, first: int, end: int) -> floa
     return size if window == gauge[0] else size * gauge[0] / window
 
 
-@_helper
+@helper
 def _next_peak(sums: Floats, gauges: Floats, block: int, i: int, first: int, end: int) -> tuple[int, float]:
     """The next step over threshold from `i` on, at its largest; `end` if there is none."""
     while i < end:
@@ -136,7 +131,7 @@ def _next_peak(sums: Floats, gauges: Floats, block: int, i: int, first: int, end
     return end, 0.0
 
 
-@_helper
+@helper
 def _last_fast(sums: Floats, i: int, direction: int, settle: int, gauge: Gauge, first: int, end: int) -> int:
     """Walk from `i` until `settle` steps in a row are slow. An oscillation's turning points are briefer."""
     last = i
@@ -148,7 +143,7 @@ def _last_fast(sums: Floats, i: int, direction: int, settle: int, gauge: Gauge, 
     return last
 
 
-@_helper
+@helper
 def _first_later(seen_ms: Floats, time_ms: float, i: int, first: int, end: int) -> int:
     """The first sample after `time_ms`, searched from `i` outwards."""
     while i > first and seen_ms[i - 1] > time_ms:
@@ -158,14 +153,14 @@ def _first_later(seen_ms: Floats, time_ms: float, i: int, first: int, end: int) 
     return i
 
 
-@_helper
+@helper
 def _between(seen_ms: Floats, from_ms: float, to_ms: float, near: int, first: int, end: int) -> Stretch:
     """The samples between two times, and at least one, so that the fixations either side never touch."""
     start = _first_later(seen_ms, from_ms, near, first, end - 1)
     return start, _first_later(seen_ms, max(to_ms, seen_ms[start]), start, first, end)
 
 
-@_helper
+@helper
 def _shift_size(
     sums: Floats, before: Stretch, after: Stretch, noise_px: Floats, block: int, c: Constants
 ) -> float:
@@ -186,7 +181,7 @@ def _shift_size(
     return size
 
 
-@_helper
+@helper
 def _midpoint(seen_ms: Floats, sums: Floats, before: Stretch, after: Stretch) -> tuple[float, float]:
     """When a saccade is half done, to a fraction of a sample, and its amplitude in pixels."""
     onset, offset = before[1], after[0]
@@ -202,7 +197,7 @@ def _midpoint(seen_ms: Floats, sums: Floats, before: Stretch, after: Stretch) ->
     return seen_ms[i] + (place - i) * (seen_ms[i + 1] - seen_ms[i]), math.sqrt(squared)
 
 
-@_helper
+@helper
 def _rests(signal: Signal, noise_px: Floats, block: int, first: int, end: int, c: Constants) -> bool:
     """Whether a stretch is long, slow and compact enough to be a fixation."""
     seen_ms, sums, step_ms, px_per_deg = signal
@@ -225,7 +220,7 @@ def _rests(signal: Signal, noise_px: Floats, block: int, first: int, end: int, c
     return distance < _SCATTER_PROBES * _WIDEST_FIXATION_DEG * px_per_deg
 
 
-@_helper
+@helper
 def _saccade_times(
     signal: Signal, before: Stretch, after: Stretch, window: int, c: Constants
 ) -> tuple[float, float]:
@@ -238,7 +233,7 @@ def _saccade_times(
     return min(from_ms, middle_ms - c.lead_ms * root), max(to_ms, middle_ms + c.tail_ms * root)
 
 
-@_helper
+@helper
 def _next_saccade(
     signal: Signal, noise_px: Floats, gauges: Floats, block: int, first: int, end: int, c: Constants
 ) -> Stretch:
@@ -260,7 +255,7 @@ def _next_saccade(
             return _between(seen_ms, from_ms, to_ms, onset, first, end)
 
 
-@_helper
+@helper
 def _hidden_saccade(
     signal: Signal, noise_px: Floats, block: int, first: int, end: int, c: Constants
 ) -> Stretch:
@@ -290,7 +285,7 @@ def _hidden_saccade(
     return _between(seen_ms, middle_ms - c.lead_ms * root, middle_ms + c.tail_ms * root, peak, first, end)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _segment(
     signal: Signal,
     runs: Ints,
@@ -341,7 +336,7 @@ def _noise_by_block(trace: Trace, window_ms: float, memory_ms: float) -> tuple[i
     return block, medians / (2 * _MEDIAN_PER_SD * math.sqrt(2 * window))
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _track_medians(
     sums: Floats, window: int, x: float, y: float, least: float, growth: float, medians: Floats
 ) -> None:

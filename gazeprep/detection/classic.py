@@ -8,10 +8,10 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-import numba
 import numpy as np
 
 from gazeprep.core.array_types import Flags, Floats, Ints
+from gazeprep.core.kernels import allocating_kernel
 from gazeprep.detection.trace import Trace, accumulated
 from gazeprep.settings.detection import ClassicSteps, EngbertKlieglSettings, IdtSettings, IvtSettings
 
@@ -114,7 +114,7 @@ def _median(values: Floats) -> float:
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
-@numba.njit(cache=True, nogil=True)
+@allocating_kernel
 def _moving_median(gaze: Floats, runs: Ints, reach: int) -> Floats:
     """The window narrows at a run's ends to stay centred."""
     smooth, ordered = np.empty_like(gaze), np.empty(2 * reach + 1)
@@ -132,7 +132,7 @@ def _moving_median(gaze: Floats, runs: Ints, reach: int) -> Floats:
     return smooth
 
 
-@numba.njit(cache=True, nogil=True)
+@allocating_kernel
 def _slower_than(
     radians_per_ms: float,
     seen_ms: Floats,
@@ -158,7 +158,7 @@ def _slower_than(
     return slow
 
 
-@numba.njit(cache=True, nogil=True)
+@allocating_kernel
 def _compact_stretches(seen_ms: Floats, gaze: Floats, runs: Ints, span_ms: float, limit_px: float) -> Ints:
     """Grow a window while its width plus height is within the limit; if it stays brief, drop its first sample."""
     found, count = np.empty((len(gaze), 2), np.int64), 0
@@ -182,7 +182,7 @@ def _compact_stretches(seen_ms: Floats, gaze: Floats, runs: Ints, span_ms: float
     return found[:count]
 
 
-@numba.njit(cache=True, nogil=True)
+@allocating_kernel
 def _five_point_velocity(gaze: Floats, runs: Ints) -> Floats:
     """Pixels per sample, a row for each axis. Three points next to a run's ends, and zero at them."""
     velocity = np.zeros((2, len(gaze)))

@@ -8,6 +8,7 @@ import pandas as pd
 from gazeprep.core.array_types import Floats
 from gazeprep.core.arrays import changes
 from gazeprep.core.errors import InputError
+from gazeprep.core.frames import frame_of
 from gazeprep.detection.trace import column
 
 # At these rates a saccade falls between two samples. A slower clock is one read in the wrong unit.
@@ -58,6 +59,6 @@ def merge_sample_looks(looks: pd.DataFrame) -> pd.DataFrame:
     if "clipped" in looks:
         merged["clipped"] = np.logical_or.reduceat(looks["clipped"].to_numpy(bool), first)
     columns = {
-        name: merged[name] if name in merged else values.array[first] for name, values in looks.items()
+        name: merged[name] if name in merged else values.values[first] for name, values in looks.items()
     }
-    return pd.DataFrame(columns, copy=False)
+    return frame_of(columns)

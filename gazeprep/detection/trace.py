@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-import numba
 import numpy as np
 import pandas as pd
 
 from gazeprep.core.array_types import Floats, Ints
 from gazeprep.core.errors import InputError, listing
+from gazeprep.core.kernels import kernel
 from gazeprep.core.screen import Screen
 
 _EYE_COLUMNS = ("x_left", "y_left", "x_right", "y_right")
@@ -176,7 +176,7 @@ def _joined(samples: pd.DataFrame, axis: str, rate: float) -> Floats:
     return _frozen(joined)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _bridge_lost_eye(gaze: Floats, left: Floats, right: Floats, rate: float, joined: Floats) -> None:
     """The eyes never quite agree, so gaze jumps when one drops out. Carry the other's offset across."""
     left_offset = right_offset = pairs = 0.0
@@ -193,7 +193,7 @@ def _bridge_lost_eye(gaze: Floats, left: Floats, right: Floats, rate: float, joi
             joined[i] = right[i] + right_offset
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _accumulate(
     time_ms: Floats,
     x: Floats,

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gazeprep.core.arrays import changes, is_last, order_within, trial_starts
+from gazeprep.core.frames import frame_of, named
 from gazeprep.settings.features import DwellSettings
 
 # Sums of float times leave gaps of this size between fixations that touch.
@@ -62,12 +63,12 @@ def to_dwells(fixations: pd.DataFrame, settings: DwellSettings) -> pd.DataFrame:
 
     source = interleave_blanks(on_cell[first], on_cell[first])
     cell_source = interleave_blanks(-1, on_cell[first])
-    return pd.DataFrame(
+    return frame_of(
         {
             "participant": fixations["participant"].array.take(source),
             "trial": fixations["trial"].to_numpy()[source],
             "order": order_within(interleave_blanks(False, new_trial[first]).astype(bool)),
-            "kind": pd.array(["dwell", "blank"], dtype="str").take((cell_source == -1).astype(np.intp)),
+            "kind": named((cell_source == -1).astype(np.intp), ["dwell", "blank"]),
             "option": fixations["option"].array.take(cell_source, allow_fill=True),
             "attribute": fixations["attribute"].array.take(cell_source, allow_fill=True),
             "start_ms": interleave_blanks(start[first] - blank[first], start[first]),
@@ -77,6 +78,5 @@ def to_dwells(fixations: pd.DataFrame, settings: DwellSettings) -> pd.DataFrame:
             "lost_ms": interleave_blanks(lost[first], per_dwell(inner(lost))),
             "n_fixations": interleave_blanks(n_off_cell[first], np.bincount(dwell)),
             "censored": interleave_blanks(False, is_last(new_trial[first])),
-        },
-        copy=False,
+        }
     )

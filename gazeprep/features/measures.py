@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from gazeprep.core.array_types import Floats, Ints
-from gazeprep.core.arrays import changes, codes, named, trial_rows
+from gazeprep.core.arrays import changes, codes, trial_rows
+from gazeprep.core.frames import named
 from gazeprep.features.dwell_arrays import EVERY, DwellArrays, floats, ratio
 from gazeprep.features.exclusions import cell_values
 

@@ -76,14 +76,14 @@ def assemble(people: list[ParticipantTables], settings: Settings) -> Results:
     )
     trials, scale = scale_values(trials, who_counts(participants), options, attributes, settings)
     no_areas = pd.DataFrame(columns=AREA_COLUMNS, dtype=str).astype({"trial": "Int64"})
-    areas = [tables.areas[list(AREA_COLUMNS)] for tables in people if tables.areas is not None]
+    areas = [tables.areas for tables in people if tables.areas is not None]
     return Results(
         trials=trials,
         dwells=whole["dwells"],
         fixations=whole["fixations"],
         transitions=whole["transitions"],
         participants=participants,
-        areas=stack(areas or [no_areas]),
+        areas=stack(areas or [no_areas])[list(AREA_COLUMNS)],
         run={
             "options": options,
             "attributes": attributes,

@@ -76,7 +76,7 @@ def _time_until(start: Floats, end: Floats) -> Callable[[Floats], Floats]:
     edges = np.concatenate([start, end])
     if not len(edges):
         return np.zeros_like
-    order = np.argsort(edges)
+    order = np.argsort(edges, kind="stable")  # two sorted runs, which this merges
     n_running = np.repeat([1, -1], len(start))[order].cumsum()
     totals = np.append(0.0, (n_running[:-1] * np.diff(edges[order])).cumsum())
     return lambda moments: np.interp(moments, edges[order], totals)

@@ -9,8 +9,8 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from gazeprep.core.arrays import named
 from gazeprep.core.errors import InputError, listing
+from gazeprep.core.frames import named
 from gazeprep.core.recording import Recording
 from gazeprep.pipeline.paths import natural_order
 from gazeprep.settings import GazeSettings

@@ -12,6 +12,7 @@ import pandas as pd
 
 from gazeprep.core.account import Entry, left_out, used
 from gazeprep.core.arrays import changes, order_within
+from gazeprep.core.frames import frame_of, named, text_column
 from gazeprep.core.recording import Recording
 from gazeprep.features import to_dwells
 from gazeprep.readers import load_recordings
@@ -103,32 +104,25 @@ def participant_tables(
     outcomes = trial_outcomes(participant, joined, gaze.cells, gaze.fixations, settings, unseen_options)
     unknown = np.full(len(table), np.nan)
     onset_ms, response_ms = (np.asarray(table.get(name, unknown)) for name in ("onset_ms", "response_ms"))
-    trials = pd.DataFrame(
-        {
-            "participant": participant,
-            "trial": table["trial"].to_numpy(np.int64),
-            "rt_ms": table["rt_ms"].to_numpy(float),
-            **outcomes.columns,
-            "window_ms": (response_ms - onset_ms).round(6),
-            "onset_ms": onset_ms,
-            "trial_id": table["trial_id"].astype(str).array,
-            "block": table["block"].astype(str).fillna(joined.log.keys["block"]).array,
-            "file": pd.array([facts["file"] for facts in gaze.recordings], dtype="str")[
-                table["recording"].to_numpy()
-            ],
-            **gaze.quality,
-            "exclusion_reason": pd.array(outcomes.flags, dtype="str"),
-        }
-    )
+    by_trial: dict[str, Any] = {
+        "participant": named(np.zeros(len(table), np.int64), [participant]),
+        "trial": table["trial"].to_numpy(np.int64),
+        "rt_ms": table["rt_ms"].to_numpy(float),
+        **outcomes.columns,
+        "window_ms": (response_ms - onset_ms).round(6),
+        "onset_ms": onset_ms,
+        "trial_id": table["trial_id"].astype(str).array,
+        "block": table["block"].astype(str).fillna(joined.log.keys["block"]).array,
+        "file": named(table["recording"].to_numpy(), [facts["file"] for facts in gaze.recordings]),
+        **gaze.quality,
+        "exclusion_reason": text_column(outcomes.flags),
+    }
+    trials = frame_of({name: cells.copy() for name, cells in by_trial.items()})
     order = order_within(changes(gaze.fixations["trial"].to_numpy()))
-    columns = {name: column.array for name, column in gaze.fixations.items()}
-    columns |= {"participant": participant, "order": order}
-    fixations = pd.DataFrame(
-        {name: columns[name] for name in (*_FIXATION_COLUMNS, "lost_ms") if name in columns}, copy=False
-    )
-    dwells = to_dwells(fixations, settings)
-    if "lost_ms" in fixations:
-        del fixations["lost_ms"]
+    columns = {name: column.values.copy() for name, column in gaze.fixations.items()}
+    columns |= {"participant": named(np.zeros_like(order), [participant]), "order": order}
+    fixations = frame_of({name: columns[name] for name in _FIXATION_COLUMNS if name in columns})
+    dwells = to_dwells(frame_of(columns), settings)
     return ParticipantTables(
         participant=participant,
         frames={

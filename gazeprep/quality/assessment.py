@@ -149,9 +149,11 @@ def _other_fixations(recording: Recording, events: GazeEvents, settings: Detecti
 
 def _validation(recording: Recording, log: TrackerLog, onset_ms: Floats) -> Measures:
     if validations := recording.details.get("validations"):
-        rows = pd.DataFrame([{}, *validations], columns=["time_ms", "error_px", "in_roi"])
-        latest = rows.iloc[np.searchsorted(rows["time_ms"][1:], onset_ms, "right")]
-        return {f"validation_{name}": latest[name].to_numpy(float) for name in ("error_px", "in_roi")}
+        latest = np.searchsorted([own["time_ms"] for own in validations], onset_ms, "right")
+        return {
+            f"validation_{name}": np.array([np.nan, *(own.get(name) for own in validations)], float)[latest]
+            for name in ("error_px", "in_roi")
+        }
     if (exported := recording.details.get("validation_error_deg")) is not None and not len(log.validations):
         return {"validation_error_deg": np.full(len(onset_ms), float(exported))}
     mean, largest = log.validation_errors(onset_ms)

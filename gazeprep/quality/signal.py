@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import numba
 import numpy as np
 import pandas as pd
 
 from gazeprep.core.array_types import Floats, Ints
+from gazeprep.core.kernels import kernel
 from gazeprep.detection.trace import column, sampling_step_ms
 from gazeprep.quality.spans import Spans
 
@@ -75,7 +75,7 @@ def ratio(top: np.ndarray, bottom: Floats) -> Floats:
     return top / np.where(bottom > 1e-9, bottom, np.nan)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _add_scatter(x: Floats, y: Floats, first: Ints, end: Ints, window: Ints, totals: Floats) -> None:
     """Add up squared steps, their count, squared deviations from each piece's mean, and their freedom."""
     for piece in range(len(first)):

@@ -13,11 +13,12 @@ from pandas.api.extensions import ExtensionArray
 from gazeprep.core.account import Account, left_out
 from gazeprep.core.array_types import Floats
 from gazeprep.core.errors import InputError, listing
+from gazeprep.core.frames import text_column
 from gazeprep.readers.dialects.dialect import Dialect
 from gazeprep.readers.dialects.fixation_catalogue import PLAIN_FIXATIONS, TIMED_FROM_ONSET
 from gazeprep.readers.dialects.rows import Mask, run_starts, trial_number
 from gazeprep.readers.tables.cell_values import column_key
-from gazeprep.readers.tables.grid import Rows, text_column
+from gazeprep.readers.tables.grid import Rows
 from gazeprep.readers.tables.sheet import place_of, to_labels, to_numbers
 from gazeprep.readers.units import (
     FIXATION_DURATIONS_MS,

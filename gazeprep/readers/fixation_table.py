@@ -12,13 +12,14 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from gazeprep.core.errors import InputError, listing
+from gazeprep.core.frames import frame_of
 from gazeprep.core.recording import Recording
 from gazeprep.readers.dialects.dialect import Dialect, mapped_positions
 from gazeprep.readers.dialects.fixation_catalogue import MOUSELAB, PLAIN_FIXATIONS
 from gazeprep.readers.dialects.rows import Mask, in_period, run_starts
 from gazeprep.readers.fixation_rows import FixationRows
 from gazeprep.readers.tables.cell_values import column_key
-from gazeprep.readers.tables.grid import Rows, frame_of
+from gazeprep.readers.tables.grid import Rows
 from gazeprep.readers.tables.sheet import is_any, to_labels
 from gazeprep.settings.reading import ReadSettings
 

@@ -9,13 +9,14 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from gazeprep.core.errors import InputError
+from gazeprep.core.frames import text_column
 from gazeprep.core.recording import Recording
 from gazeprep.readers.dialects.dialect import Dialect
 from gazeprep.readers.dialects.message_columns import message_table
 from gazeprep.readers.dialects.vendor_events import event_table
 from gazeprep.readers.tables.cell_values import column_key
 from gazeprep.readers.tables.delimited import CUT_OFF, TextGrid
-from gazeprep.readers.tables.grid import Column, text_column
+from gazeprep.readers.tables.grid import Column
 from gazeprep.readers.tables.text import LINE_END, InMemory, Text
 from gazeprep.settings.reading import ReadSettings
 

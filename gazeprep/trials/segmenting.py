@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gazeprep.core.account import Account, left_out
 from gazeprep.core.errors import InputError, listing
+from gazeprep.core.frames import frame_of, text_column
 from gazeprep.core.recording import Recording
 from gazeprep.settings.trials import TrialSettings
 from gazeprep.trials.boundaries import Boundaries, find_boundaries
@@ -87,12 +88,13 @@ def cut(recording: Recording, settings: TrialSettings) -> Segments:
             raise no_such_message(
                 recording, f"no message of a trial matches '{pattern}'", f"log.messages.{name}"
             )
-    variables = pd.DataFrame(columns, index=range(len(bounds.starts)), dtype=str)
-    table = pd.DataFrame(
+    variables = frame_of({name: text_column(cells) for name, cells in columns.items()}, len(bounds.starts))
+    trial_ids = _named_key(columns, settings, recording) or [trial for trial, _ in bounds.keys]
+    table = frame_of(
         {
-            "trial_id": _named_key(variables, settings, recording) or [trial for trial, _ in bounds.keys],
-            "block": [block for _, block in bounds.keys],
-            "flag": _flags(bounds),
+            "trial_id": text_column(trial_ids),
+            "block": text_column([block for _, block in bounds.keys]),
+            "flag": text_column(_flags(bounds).tolist()),
             **times,
         }
     )
@@ -130,8 +132,8 @@ def clip_to_windows(
     new_start, new_end = np.maximum(start[row], onset[window]), np.minimum(end[row], response[window])
     inside = new_end > new_start
     row, window, new_start, new_end = row[inside], window[inside], new_start[inside], new_end[inside]
-    columns = {name: column.array[row] for name, column in fixations.items()}
-    return pd.DataFrame(
+    columns = {name: column.values[row] for name, column in fixations.items()}
+    return frame_of(
         columns
         | {
             "trial": windows["trial"].to_numpy()[window],
@@ -139,8 +141,7 @@ def clip_to_windows(
             "end_ms": new_end,
             "duration_ms": new_end - new_start,
             "clipped": (new_start > start[row]) | (new_end < end[row]),
-        },
-        copy=False,
+        }
     )
 
 
@@ -222,16 +223,16 @@ def _recorded_until(recording: Recording, moments: NDArray[np.float64]) -> NDArr
 
 
 def _named_key(
-    variables: pd.DataFrame, settings: TrialSettings, recording: Recording
+    variables: Mapping[str, list[str | None]], settings: TrialSettings, recording: Recording
 ) -> list[str | None] | None:
     if settings.trial_key is None:
         return None
     if settings.trial_key not in variables:
         raise InputError(
             f"{recording.label} has no TRIAL_VAR '{settings.trial_key}'. "
-            f"Set `trial_key` to one of: {listing(variables.columns, most=30) or '(it has none)'}."
+            f"Set `trial_key` to one of: {listing(variables, most=30) or '(it has none)'}."
         )
-    return list(variables[settings.trial_key])
+    return variables[settings.trial_key]
 
 
 def _is_trial_stimulus(names: pd.Series, recording: Recording) -> pd.Series:

@@ -12,8 +12,9 @@ import pandas as pd
 
 from gazeprep.core.array_types import Floats
 from gazeprep.core.errors import InputError
+from gazeprep.core.frames import frame_of
 from gazeprep.readers.dialects.rows import Export, Mask, filled_down, has_gaze
-from gazeprep.readers.tables.grid import Rows, frame_of
+from gazeprep.readers.tables.grid import Rows
 from gazeprep.readers.units import SAMPLE_INTERVALS_MS, fitting_unit, to_ms, typical, unit_in_name
 
 # A clock that steps back this far has been reset; less is data that arrived late.

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from gazeprep.core.array_types import Floats
+from gazeprep.core.frames import frame_of, text_column
 from gazeprep.readers.dialects.clock import Clock
 from gazeprep.readers.dialects.rows import Export, Labels, run_starts, trial_number
-from gazeprep.readers.tables.grid import Rows, frame_of, text_column
+from gazeprep.readers.tables.grid import Rows
 from gazeprep.readers.units import to_ms
 
 Message = tuple[float, str]

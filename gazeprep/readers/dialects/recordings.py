@@ -11,6 +11,7 @@ import numpy as np
 
 from gazeprep.core.account import left_out
 from gazeprep.core.errors import InputError
+from gazeprep.core.frames import frame_of, text_column
 from gazeprep.core.recording import Recording
 from gazeprep.core.screen import Screen
 from gazeprep.readers.dialects.clock import Clock, by_clock, settle_time, typical_step
@@ -27,7 +28,7 @@ from gazeprep.readers.dialects.vendor_events import (
     spans_table,
 )
 from gazeprep.readers.tables.delimited import CUT_OFF
-from gazeprep.readers.tables.grid import Grid, Rows, frame_of, text_column
+from gazeprep.readers.tables.grid import Grid, Rows
 from gazeprep.readers.units import fitting_unit, is_lost, to_ms, typical, unit_in_name
 from gazeprep.settings.reading import ReadSettings
 

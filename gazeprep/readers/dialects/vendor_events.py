@@ -9,11 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gazeprep.core.array_types import Floats
+from gazeprep.core.frames import frame_of, text_column
 from gazeprep.readers.dialects.area_tests import AreaTests
 from gazeprep.readers.dialects.clock import PAUSE_MS, Clock
 from gazeprep.readers.dialects.gaze_signal import Point
 from gazeprep.readers.dialects.rows import Export, has_gaze, run_starts
-from gazeprep.readers.tables.grid import Rows, frame_of, text_column
+from gazeprep.readers.tables.grid import Rows
 from gazeprep.readers.units import typical
 
 _WORDS = {"fixation": ("fixation", "visual intake"), "saccade": ("saccade",)}

@@ -10,6 +10,7 @@ from numpy import uintp
 from numpy.typing import NDArray
 
 from gazeprep.core.array_types import Floats
+from gazeprep.core.kernels import kernel
 
 FIXATION, SACCADE, BLINK, SAMPLE, MESSAGE, LAYOUT, IGNORED, OTHER, BAD_EVENT, EARLY_SAMPLE = range(10)
 
@@ -92,7 +93,7 @@ class LineParser:
 
 # The final line break ends every loop below, so none tests for the end of the text. Indices are cast to
 # unsigned so that numba leaves out its test for negative ones.
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _parse_lines(
     text: NDArray[np.uint8],
     at: int,

@@ -12,6 +12,7 @@ from numpy import uintp
 from numpy.typing import NDArray
 
 from gazeprep.core.array_types import Floats, Ints
+from gazeprep.core.kernels import kernel
 from gazeprep.readers.eyelink.contents import check_event_count
 from gazeprep.readers.eyelink.edf_format import (
     COUNTED,
@@ -152,7 +153,7 @@ def read_samples(
 
 # Records that find no room in `runs` or `events` overwrite the last row, and are still counted.
 # Indices are cast to unsigned so that numba leaves out its test for negative ones.
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _scan(
     body: Bytes,
     at: int,
@@ -255,7 +256,7 @@ def _unsigned(body: Bytes, at: int, n_bytes: int) -> int:
     return value
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _read_samples(
     body: Bytes,
     body_offset: int,

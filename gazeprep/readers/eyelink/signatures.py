@@ -11,6 +11,7 @@ _ASC_LINE = re.compile(
     rb"|START\s+[\d.]+\s+(?:LEFT|RIGHT)|EFIX\s+[LR]\s+\d)"
     rb"|\AMSG\s+\d"
 )
+_ASC_WORDS = (b"** ", b"START", b"EFIX", b"MSG")  # far quicker to rule out
 
 
 def is_european_data_format(head: bytes) -> bool:
@@ -25,4 +26,4 @@ def is_edf(head: bytes) -> bool:
 
 def is_asc(head: bytes) -> bool:
     """Whether a file that starts with these bytes is the text export of an EDF."""
-    return _ASC_LINE.search(head) is not None
+    return any(word in head for word in _ASC_WORDS) and _ASC_LINE.search(head) is not None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +58,9 @@ def read_jspsych(sheet: pd.DataFrame, settings: ReadSettings) -> list[Recording]
     if sheet.empty:
         raise InputError(f"{sheet.attrs['file']} has a header but no rows. Download the data again.")
     log = _Log(sheet, settings)
-    people = pd.Series(log.cells("participant"), dtype=str).ffill().bfill().fillna("").to_numpy()
+    stated = log.cells("participant")
+    first = next(filter(None, stated), "")
+    people = np.array([*accumulate(stated, lambda above, own: own or above, initial=first)], object)[1:]
     index = log.numbers("index")
     starts = np.flatnonzero(np.append(True, (people[1:] != people[:-1]) | (index[1:] < index[:-1])))
     runs = Counter(people[starts])

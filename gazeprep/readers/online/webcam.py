@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from gazeprep.core.array_types import Floats, Ints
+from gazeprep.core.frames import frame_of, text_column
 from gazeprep.core.recording import Recording
 from gazeprep.core.screen import Screen
-from gazeprep.readers.tables.grid import frame_of, text_column
 
 # A name, and the left, top, right and bottom edge.
 Target = tuple[str, float, float, float, float]

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
-from typing import Any, Literal, NamedTuple, Protocol
+from functools import cached_property, partial
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from pandas.api.internals import create_dataframe_from_blocks
 
 from gazeprep.core.array_types import Floats
 from gazeprep.readers.files import OtherContentError
@@ -21,7 +20,6 @@ from gazeprep.readers.tables.cell_values import clean_text, parse_numbers
 SAMPLE_ROWS = 100
 # More than a spreadsheet holds, and twice the widest export of area hits.
 MAX_COLUMNS = 20_000
-_TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 Rows = NDArray[np.intp]
 
 
@@ -154,29 +152,6 @@ def _as_text(values: pd.Series) -> pa.Array:
     # Arrow writes the float 7.0 as "7", which is what a trial number with gaps in its column means.
     cells = pa.array(values if values.dtype.kind in "iuf" else values.astype(str), from_pandas=True)
     return joined([cells.cast(pa.string())]).fill_null("")
-
-
-def text_column(texts: Sequence[str] | pa.Array) -> pd.arrays.ArrowStringArray:
-    """A column for a data frame, without the inference that makes `pd.array` slow on small tables."""
-    cells = (
-        texts.cast(pa.large_string()) if isinstance(texts, pa.Array) else pa.array(texts, pa.large_string())
-    )
-    return pd.arrays.ArrowStringArray(cells, dtype=_TEXT)
-
-
-def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
-    """A data frame around arrays of one length, uncopied and unchecked: an export can need thousands."""
-    blocks = [
-        (values[None] if isinstance(values, np.ndarray) else values, np.array([place]))
-        for place, values in enumerate(columns.values())
-    ]
-    n_rows = len(next(iter(columns.values())))
-    return create_dataframe_from_blocks(blocks, pd.RangeIndex(n_rows), _column_index(tuple(columns)).copy())
-
-
-@lru_cache(maxsize=256)
-def _column_index(names: tuple[str, ...]) -> pd.Index:
-    return pd.Index(names)
 
 
 def joined(pieces: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Array:

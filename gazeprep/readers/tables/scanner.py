@@ -21,6 +21,7 @@ from numba.cpython.unsafe import numbers as bit_counts
 from numpy.typing import NDArray
 
 from gazeprep.core.array_types import Floats, Ints
+from gazeprep.core.kernels import helper, kernel
 from gazeprep.readers.tables.grid import Column, LabelRuns, Note, Table
 
 Bytes = NDArray[np.uint8]
@@ -142,11 +143,9 @@ def _word(context: Any, data: Any, at: Any) -> tuple[Any, Callable[..., Any]]:
 
 # Indices are cast to unsigned in the hot loops, which spares numba's test for negative ones.
 _at = np.uint64
-# Without reference counting, passing an array to a helper costs nothing.
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
 
 
-@numba.njit(forceinline=True, **_OPTIONS)
+@helper
 def _split(data: Bytes, start: int, separator: int, edges: Ints) -> tuple[int, int]:
     """Put a line's separators in `edges` from place 1; gives its number of cells and its end."""
     cells, at = 1, start
@@ -168,7 +167,7 @@ def _split(data: Bytes, start: int, separator: int, edges: Ints) -> tuple[int, i
     return cells, at
 
 
-@numba.njit(forceinline=True, **_OPTIONS)
+@helper
 def _same(data: Bytes, one: int, other: int, length: int) -> bool:
     """Whether two stretches hold the same bytes. `other` is the later one."""
     while length > 0 and other + 8 <= len(data):
@@ -179,7 +178,7 @@ def _same(data: Bytes, one: int, other: int, length: int) -> bool:
     return length <= 0
 
 
-@numba.njit(forceinline=True, **_OPTIONS)
+@helper
 def _number(data: Bytes, at: int, end: int, decimal: int) -> float:
     """A cell's number: NaN if it is missing, and `_NO_NUMBER` if it is anything else."""
     if at == end:
@@ -203,7 +202,7 @@ def _number(data: Bytes, at: int, end: int, decimal: int) -> float:
     return _rare_number(data, at, place, end, decimal)
 
 
-@numba.njit(**_OPTIONS)
+@kernel
 def _rare_number(data: Bytes, at: int, digits_end: int, end: int, decimal: int) -> float:
     """A spelling of NA, or a number with many digits or an exponent."""
     if digits_end == at:
@@ -238,7 +237,7 @@ def _rare_number(data: Bytes, at: int, digits_end: int, end: int, decimal: int) 
     return -size if data[at] == _MINUS else size
 
 
-@numba.njit(**_OPTIONS)
+@kernel
 def _scan(
     data: Bytes,
     separator: int,

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from gazeprep.core.array_types import Flags, Floats
 from gazeprep.core.errors import InputError, listing
+from gazeprep.core.frames import frame_of, text_column
 from gazeprep.readers.files import MIB, InputFile
 from gazeprep.readers.tables.cell_values import (
     MISSING_LABELS,
@@ -24,7 +25,7 @@ from gazeprep.readers.tables.cell_values import (
 )
 from gazeprep.readers.tables.delimited import TextGrid
 from gazeprep.readers.tables.eprime_log import eprime_rows, is_eprime_log
-from gazeprep.readers.tables.grid import Column, FrameGrid, Grid, check_width, frame_of, joined, text_column
+from gazeprep.readers.tables.grid import Column, FrameGrid, Grid, check_width, joined
 from gazeprep.readers.tables.nested import json_table, matlab_table
 from gazeprep.readers.tables.text import Text
 
@@ -167,7 +168,7 @@ def sheet_of(grid: Grid, positions: Iterable[int] | None = None) -> pd.DataFrame
     kept = {
         name: text_column(cells if filled.all() else cells.filter(filled)) for name, cells in columns.items()
     }
-    sheet = frame_of(kept) if kept else pd.DataFrame()
+    sheet = frame_of(kept)
     sheet.index = pd.Index(table.lines[filled], name="line")
     sheet.attrs = {"file": grid.file, "decimal": grid.decimal, "repeated": tuple(repeated)}
     return sheet
@@ -197,7 +198,7 @@ def to_labels(column: pd.Series) -> pd.Series:
     coded = pc.dictionary_encode(_cells(column))
     labels = whole_labels(coded.dictionary)
     labels = pc.if_else(pc.is_in(labels, pa.array(MISSING_LABELS)), None, labels)
-    result = pd.Series(pd.array(labels.take(coded.indices), dtype="str"), column.index, name=column.name)
+    result = pd.Series(text_column(labels.take(coded.indices)), column.index, name=column.name)
     result.attrs = column.attrs
     return result
 

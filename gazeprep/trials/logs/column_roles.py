@@ -64,11 +64,14 @@ def find_roles(columns: Iterable[str], mapped: Mapping[str, str]) -> dict[str, s
 
 def candidates(role: str, columns: Iterable[str]) -> list[str]:
     """The columns that have the best of a role's usual names."""
-    plain_names = {column: plain(column) for column in columns}
-    for pattern in _USUAL_NAMES[role]:
-        if found := [column for column, name in plain_names.items() if re.fullmatch(pattern, name)]:
-            return found
-    return []
+    ranks = {column: rank for column in columns if (rank := _rank(role, column)) is not None}
+    return [column for column, rank in ranks.items() if rank == min(ranks.values())]
+
+
+@lru_cache(maxsize=4096)
+def _rank(role: str, column: str) -> int | None:
+    fitting = (rank for rank, name in enumerate(_USUAL_NAMES[role]) if re.fullmatch(name, plain(column)))
+    return next(fitting, None)
 
 
 def unit_in_name(column: str) -> str | None:

@@ -6,14 +6,17 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.extensions import take
 
 from gazeprep.core.account import Account, left_out, received
 from gazeprep.core.array_types import Floats
 from gazeprep.core.errors import InputError, listing
+from gazeprep.core.frames import frame_of, text_column
 from gazeprep.readers import find_column, read_sheet, to_labels
 from gazeprep.settings.trials import LogSettings
 from gazeprep.trials.logs.cell_numbers import CellNumbers, read_numbers
@@ -102,7 +105,9 @@ class Log:
             log = replace(log, keys=log.keys.assign(block=block))
         return replace(
             log,
-            skipped=_labels(table, roles, has_key & skipped, block) if skipped.any() else log.skipped,
+            skipped=frame_of(_labels(table, roles, has_key & skipped, block))
+            if skipped.any()
+            else log.skipped,
             account=(
                 received("log row", len(lines), file=table.file),
                 left_out("log row", SKIPPED, skipped.sum(), lines[skipped], file=table.file),
@@ -129,7 +134,7 @@ class Log:
         log = cls._from_table(table, ~skipped, settings).take(np.where(skipped, -1, (~skipped).cumsum() - 1))
         return replace(
             log,
-            skipped=_labels(table, roles, skipped),
+            skipped=frame_of(_labels(table, roles, skipped)),
             choice_is_named="choice" in {*settings.columns, *settings.compute, *settings.messages},
         )
 
@@ -137,7 +142,7 @@ class Log:
     def without_roles(cls, variables: pd.DataFrame, label: str) -> Log:
         """A log that only carries these columns along."""
         table = LogTable(label, variables, pd.Series(dtype="str"), {})
-        keys = _labels(table, {}, np.ones(len(variables), dtype=bool))
+        keys = frame_of(_labels(table, {}, np.ones(len(variables), dtype=bool)))
         keys = keys.assign(rt_ms=np.nan, onset_ms=np.nan, sync_ms=0.0, fault=None)
         return cls(label, keys, variables.reset_index(drop=True), keys[:0])
 
@@ -151,14 +156,13 @@ class Log:
             if column := roles.get(role) or (role in CLICK_ROLES and table.find(role)):
                 _take_one_press(table, column, settings)
         times, notes = _times(table, roles, settings)
-        keys = _labels(table, roles, np.ones(len(rows), dtype=bool)).assign(
-            **times, fault=pd.Series(faults, dtype=object)
-        )
+        by_row = np.array([faults.get(row, np.nan) for row in range(len(rows))], dtype=object)
+        keys = frame_of(_labels(table, roles, np.ones(len(rows), dtype=bool)) | times | {"fault": by_row})
         # A column that only looks like the choice may turn out to be something else.
         used = {column for role, column in roles.items() if role in ROLES and role not in ("choice", "onset")}
         sources = {name: name for name in table.rows.columns if name not in used}
         sources |= {table.find(role) or role: column for role, column in roles.items() if role not in ROLES}
-        others = table.rows[list(sources.values())].set_axis(list(sources), axis=1).reset_index(drop=True)
+        others = frame_of({name: table.rows[own].values.copy() for name, own in sources.items()}, len(rows))
         return cls(
             table.file,
             keys,
@@ -201,7 +205,12 @@ class Log:
         """These rows, in this order; -1 gives a row of nulls."""
         if np.array_equal(rows, np.arange(len(self.keys))):
             return self
-        keys, others = (table.reindex(rows).reset_index(drop=True) for table in (self.keys, self.others))
+        keys, others = (
+            frame_of(
+                {name: take(cells.values, rows, allow_fill=True) for name, cells in table.items()}, len(rows)
+            )
+            for table in (self.keys, self.others)
+        )
         return replace(self, keys=keys, others=others)
 
     def with_others(self, variables: pd.DataFrame) -> Log:
@@ -302,14 +311,18 @@ def _no_key(table: LogTable, role: str) -> InputError:
 
 def _labels(
     table: LogTable, roles: Mapping[str, str], rows: NDArray[np.bool_], block: str | None = None
-) -> pd.DataFrame:
-    no_labels = pd.array([None] * len(rows), dtype="str")
+) -> dict[str, Any]:
+    lines = table.rows.index.to_numpy()[rows]
+
+    def constant(text: str | None) -> Any:
+        return text_column([text] * len(lines))
+
     labels = {
-        name: (to_labels(table.rows[roles[role]]).array if role in roles else no_labels)[rows]
+        name: to_labels(table.rows[roles[role]]).array[rows] if role in roles else constant(None)
         for name, role in (("participant",) * 2, ("block",) * 2, ("trial_id", "trial"), ("choice",) * 2)
     }
-    return pd.DataFrame(
-        {"file": table.file, "line": table.rows.index[rows], **labels} | ({"block": block} if block else {})
+    return {"file": constant(table.file), "line": lines, **labels} | (
+        {"block": constant(block)} if block else {}
     )
 
 

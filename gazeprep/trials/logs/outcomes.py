@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from gazeprep.core.array_types import Floats
 from gazeprep.core.errors import InputError, listing
+from gazeprep.core.frames import text_column
 from gazeprep.core.ids import find_participant, id_key
 from gazeprep.settings.trials import LogSettings, TrialSettings
 from gazeprep.trials.logs.column_roles import plain
@@ -83,7 +84,7 @@ def trial_outcomes(
         table, warnings = flagged(table, np.where(outlasts, "more gaze than RT", "")), [*warnings, *warning]
     named, absent = _named_trials(participant, trials, settings)
     return Outcomes(
-        {"choice": pd.array(choices, dtype="str"), **values},
+        {"choice": text_column(choices), **values},
         log.others.drop(columns=list(used)),
         flagged(table, np.where(named, "excluded by name", ""))["flag"].tolist(),
         tuple(warnings),
