@@ -22,6 +22,8 @@ def dwell_starts(data: Observations, given_ms: Floats) -> Floats:
 
 def censor(data: Observations, start_ms: Floats, end_ms: Floats) -> Observations:
     """Make each trial with an `end_ms` (else NaN) one that had no response by then, and cut its gaze there."""
+    if np.isnan(end_ms).all():
+        return data
     ms = np.fmin(data.dwell_ms, end_ms[data.dwell_row] - start_ms)
     cut, kept = ~np.isnan(end_ms), ms > 0
     return replace(

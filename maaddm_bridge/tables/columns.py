@@ -41,23 +41,69 @@ def require(table: pd.DataFrame, columns: Sequence[str], kind: str) -> None:
 
 def as_labels(column: pd.Series) -> pd.Series:
     """Labels as text, where 1.0 and 1 are the same label and an empty one is missing."""
-    codes, labels = pd.factorize(column)
-    whole = (int(label) if isinstance(label, float) and label.is_integer() else label for label in labels)
-    return pd.Series(
-        np.array([*(str(label).strip() or None for label in whole), None], dtype=object)[codes], dtype=object
-    )
+    codes, labels = _coded(column)
+    return pd.Series(np.array(labels, dtype=object)[codes], dtype=object)
+
+
+def _coded(column: pd.Series) -> tuple[Ints, list[str | None]]:
+    """Each cell's position among the labels of `as_labels`, which may repeat."""
+    codes, cells = column.array.factorize()
+    whole = (int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in cells.tolist())
+    return codes, [*(str(cell).strip() or None for cell in whole), None]
 
 
 def _indices(column: pd.Series, names: Sequence[str]) -> tuple[Ints, NDArray[np.bool_]]:
     """Each label's position among `names` in any letter case (-1 if missing), and which labels are unknown."""
-    codes, labels = pd.factorize(as_labels(column))
+    codes, labels = _coded(column)
     position = {name.casefold(): i for i, name in enumerate(names)}
-    index = np.array([*(position.get(label.casefold(), -1) for label in labels), -1])[codes]
-    return index, (index < 0) & (codes >= 0)
+    index = np.array([position.get(label.casefold(), -1) if label else -1 for label in labels])
+    return index[codes], ((index < 0) & np.array(labels, dtype=bool))[codes]
 
 
-def read_trial_numbers(table: pd.DataFrame, kind: str) -> Ints:
-    numbers = pd.to_numeric(table["trial"], errors="coerce").to_numpy(np.float64, na_value=np.nan)
+def _floats(column: pd.Series) -> Floats:
+    """NaN where a cell is no number."""
+    numeric = column if column.dtype.kind in "iuf" else pd.to_numeric(column, errors="coerce")
+    return numeric.to_numpy(np.float64, na_value=np.nan)
+
+
+class TrialKeys:
+    """The participant and number of each row of the trial table. `owner` is a position in `names`."""
+
+    def __init__(self, trials: pd.DataFrame) -> None:
+        codes, labels = _coded(trials["participant"])
+        self.names = list(dict.fromkeys(filter(None, labels)))
+        self.owner = self._owners(codes, labels)
+        refuse(
+            self.owner < 0,
+            lambda row: f"Row {row + 1} of the trial table",
+            "names no participant. Fill it in",
+        )
+        self.trial = _read_trial_numbers(trials, "trial")
+        self._numbers = pd.Index(np.unique(self.trial))
+        self._keys = pd.Index(self._combined(self.owner, self.trial))
+        refuse(
+            self._keys.duplicated(), self.place, "is in the trial table twice. Give each trial its own number"
+        )
+
+    def place(self, row: int) -> str:
+        return f"Participant {self.names[self.owner[row]]}, trial {self.trial[row]}"
+
+    def rows_of(self, dwells: pd.DataFrame) -> Ints:
+        """Each dwell's row in the trial table; -1 if it has none."""
+        owner = self._owners(*_coded(dwells["participant"]))
+        return self._keys.get_indexer(self._combined(owner, _read_trial_numbers(dwells, "dwell")))
+
+    def _owners(self, codes: Ints, labels: list[str | None]) -> Ints:
+        position: dict[str | None, int] = {name: at for at, name in enumerate(self.names)}
+        return np.array([position.get(label, -1) for label in labels])[codes]
+
+    def _combined(self, owner: Ints, trial: Ints) -> Ints:
+        number = self._numbers.get_indexer(trial)
+        return np.where((owner < 0) | (number < 0), -1, owner * len(self._numbers) + number)
+
+
+def _read_trial_numbers(table: pd.DataFrame, kind: str) -> Ints:
+    numbers = _floats(table["trial"])
     wrong = ~np.isfinite(numbers) | (numbers != np.floor(numbers))
     refuse(
         wrong,
@@ -71,11 +117,10 @@ def read_numbers(table: pd.DataFrame, column: str, place: Place) -> Floats:
     """A column as floats: NaN where a cell is empty, or there is no such column."""
     if column not in table:
         return np.full(len(table), np.nan)
-    numbers = pd.to_numeric(table[column], errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    wrong = ~np.isfinite(numbers) & table[column].notna().to_numpy()
-    refuse(
-        wrong, place, lambda row: f"has {column} = {table[column].iloc[row]!r}. Write it as a plain number"
-    )
+    cells = table[column]
+    numbers = _floats(cells)
+    wrong = ~np.isfinite(numbers) & ~pd.isna(cells.array)
+    refuse(wrong, place, lambda row: f"has {column} = {cells.iloc[row]!r}. Write it as a plain number")
     return numbers
 
 
@@ -86,7 +131,7 @@ def find_value_columns(
     seen: set[str] = set()
     for table, column in ((trials, "choice"), (dwells, "option")):
         if table is not None and column in table:
-            seen |= {label.casefold() for label in as_labels(table[column].drop_duplicates()).dropna()}
+            seen |= {label.casefold() for label in _coded(table[column])[1] if label}
     named = {
         column: _split(column, seen) for column in map(str, trials.columns) if column.startswith("value_")
     }
@@ -195,12 +240,10 @@ def _text_for_utility(trials: pd.DataFrame, model: Model) -> list[str]:
     return [name for name in model.columns if pd.to_numeric(trials[name], errors="coerce").isna().all()]
 
 
-def read_dwells(dwells: pd.DataFrame | None, keys: pd.MultiIndex, model: Model, place: Place) -> Dwells:
+def read_dwells(dwells: pd.DataFrame | None, keys: TrialKeys, model: Model) -> Dwells:
     if dwells is None:
         return Dwells(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty(0))
-    row = keys.get_indexer(
-        pd.MultiIndex.from_arrays([as_labels(dwells["participant"]), read_trial_numbers(dwells, "dwell")])
-    )
+    row = keys.rows_of(dwells)
     if (row < 0).all():
         raise ModelError(
             "No dwell belongs to a trial of the trial table. Both need the same participant and trial."
@@ -208,12 +251,15 @@ def read_dwells(dwells: pd.DataFrame | None, keys: pd.MultiIndex, model: Model, 
     within = next(
         (name for name in ("order", "start_ms") if name in dwells and dwells[name].notna().all()), None
     )
-    kept = np.lexsort([pd.to_numeric(dwells[within], errors="coerce"), row] if within else [row])
-    kept = kept[row[kept] >= 0]
-    dwells, row = dwells.iloc[kept], row[kept]
+    order = _floats(dwells[within]) if within else np.zeros(len(row))
+    steps = np.diff(row)
+    if row[0] < 0 or not ((steps > 0) | ((steps == 0) & (np.diff(order) >= 0))).all():
+        kept = np.lexsort([order, row])
+        kept = kept[row[kept] >= 0]
+        dwells, row = dwells.iloc[kept], row[kept]
 
     def where(index: int) -> str:
-        return place(row[index])
+        return keys.place(row[index])
 
     def positions(column: str, names: Sequence[str]) -> Ints:
         require(dwells, [column], "dwell")
@@ -238,7 +284,7 @@ def read_dwells(dwells: pd.DataFrame | None, keys: pd.MultiIndex, model: Model, 
     cells[*places.T] = np.arange(len(places))
     cell, ms = np.where(option < 0, BLANK, cells[option, attribute]), _read_durations(dwells, model, where)
     fixations = np.fmax(read_numbers(dwells, "n_fixations", where), 1.0)
-    start_ms, real = read_numbers(dwells, "start_ms", where), ms > 0
+    start_ms, real = read_numbers(dwells, "start_ms", where), slice(None) if (ms > 0).all() else ms > 0
     return Dwells(row[real], cell[real], ms[real], fixations[real], start_ms[real], together)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from maaddm_bridge.core.errors import ModelError
-from maaddm_bridge.core.observations import BLANK, NO_RESPONSE, Ints, Observations
+from maaddm_bridge.core.observations import BLANK, NO_RESPONSE, Observations
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.core.spec import ModelSpec
 from maaddm_bridge.model import Model, build_model
@@ -22,7 +22,6 @@ from maaddm_bridge.tables.mistakes import (
     check_offers,
     check_times,
     check_values,
-    refuse,
 )
 from maaddm_bridge.tables.regressors import read_regressors
 
@@ -61,22 +60,17 @@ def read_study(
     Tables that are not `whole` hold some of a study's participants, so a condition need not vary in them.
     """
     model = _model_for(trials, dwells, spec, responses)
-    owner, names = pd.factorize(columns.as_labels(trials["participant"]))
-    refuse(owner < 0, lambda row: f"Row {row + 1} of the trial table", "names no participant. Fill it in")
-    keys = pd.MultiIndex.from_arrays([names[owner], columns.read_trial_numbers(trials, "trial")])
-
-    def place(row: int) -> str:
-        return "Participant {}, trial {}".format(*keys[row])
+    keys = columns.TrialKeys(trials)
+    owner, names, place = keys.owner, keys.names, keys.place
 
     def split(data: Observations, kept: NDArray[np.bool_]) -> list[Observations]:
         order = np.flatnonzero(kept)[np.argsort(owner[kept], kind="stable")]
         bounds = np.searchsorted(owner[order], np.arange(len(names) + 1))
         return [data.take(order[bounds[i] : bounds[i + 1]], name) for i, name in enumerate(names)]
 
-    refuse(keys.duplicated(), place, "is in the trial table twice. Give each trial its own number")
     terms, regressors = read_regressors(spec.formulas, trials, owner, place)
     model = replace(model, terms=terms)
-    recorded, start_ms = _read(trials, dwells, keys, owner, model, place)
+    recorded, start_ms = _read(trials, dwells, keys, model)
     recorded = replace(recorded, columns=regressors | recorded.columns)
     check_offers(recorded, place)
     deadline_ms = np.where(recorded.choice == NO_RESPONSE, spec.deadline_ms or np.nan, np.nan)
@@ -92,10 +86,12 @@ def read_study(
     limit_ms = columns.read_numbers(trials, "rt_limit_ms", place)
     slow = everyone.rt_ms > limit_ms
     censored = censor(recorded, start_ms, np.where(slow, limit_ms, deadline_ms))
+    with_slow = split(censored, usable & (censored.cell_ms.any(axis=1) | ~slow))
+    del censored, recorded, start_ms  # A large study's peak of memory is here.
     return Study(
         model,
         split(everyone, usable & ~(slow & (everyone.choice != NO_RESPONSE))),
-        split(censored, usable & (censored.cell_ms.any(axis=1) | ~slow)),
+        with_slow,
         [*_left_out(lacking, place), *(_never_seen(everyone) if model.needs_gaze else ())],
     )
 
@@ -139,20 +135,15 @@ def _model_for(trials: pd.DataFrame, dwells: pd.DataFrame | None, spec: ModelSpe
 
 
 def _read(
-    trials: pd.DataFrame,
-    dwells: pd.DataFrame | None,
-    keys: pd.MultiIndex,
-    owner: Ints,
-    model: Model,
-    place: Place,
+    trials: pd.DataFrame, dwells: pd.DataFrame | None, keys: columns.TrialKeys, model: Model
 ) -> tuple[Observations, Floats]:
     """All participants' trials as one, and when each dwell starts."""
-    looks = columns.read_dwells(dwells, keys, model, place)
+    looks, place = columns.read_dwells(dwells, keys, model), keys.place
     data = Observations(
         "",
         model.options,
         model.attributes,
-        keys.get_level_values(1).to_numpy(),
+        keys.trial,
         columns.read_choices(trials, model.options, place),
         columns.read_numbers(trials, "rt_ms", place),
         columns.read_values(trials, model, place),
@@ -161,7 +152,7 @@ def _read(
         looks.cell,
         looks.ms,
         looks.fixations,
-        owner,
+        keys.owner,
         tuple(model.spec.unseen),
         looks.together,
     )
