@@ -59,14 +59,14 @@ def fingerprint(*things: Any) -> str:
     """
     digest = hashlib.sha256()
     try:
-        _ContentPickler(digest.update).dump((library_versions(), _source_stamps(), things))
+        _ContentPickler(digest.update).dump((library_versions(), _code_digest(), things))
     except Exception:  # A user's object can fail to pickle in any way.
         digest.update(uuid.uuid4().bytes)
     return digest.hexdigest()
 
 
 @cache
-def _source_stamps() -> list[tuple[str, int, int]]:
+def _code_digest() -> str:
     """An install from git changes without a new version number, so the source files count too."""
     stamps = []
     for package in _PACKAGES:
@@ -75,7 +75,7 @@ def _source_stamps() -> list[tuple[str, int, int]]:
             for name in names:
                 status = Path(folder, name).stat()
                 stamps.append((name, status.st_size, status.st_mtime_ns))
-    return sorted(stamps)
+    return hashlib.sha256(ascii(sorted(stamps)).encode()).hexdigest()
 
 
 class _ContentPickler(pickle.Pickler):

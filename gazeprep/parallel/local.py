@@ -34,15 +34,19 @@ class LocalWorkers:
     def run(
         self, function: Callable[[Any], Any], tasks: dict[int, Any], on_result: Callable[[int, Any], None]
     ) -> None:
-        self.start(function, tasks, on_result)()
+        self.start(function, tasks, on_result, n_own=1)()
 
     def start(
-        self, function: Callable[[Any], Any], tasks: dict[int, Any], on_result: Callable[[int, Any], None]
+        self,
+        function: Callable[[Any], Any],
+        tasks: dict[int, Any],
+        on_result: Callable[[int, Any], None],
+        n_own: int = 0,
     ) -> Callable[[], None]:
-        """Set the other jobs going. Returns the function by which this process joins in, and waits for the end."""
+        """Set other jobs going on all but `n_own` tasks. Returns what this process calls to join in and wait."""
         waiting = deque(tasks.items())
         finished: SimpleQueue[tuple[int, Future[Any]]] = SimpleQueue()
-        for _ in range(self._workers_for(len(tasks))):
+        for _ in range(self._workers_for(len(tasks) - n_own)):
             threading.Thread(
                 target=_feed, args=(self._pool, function, waiting, finished), daemon=True
             ).start()
@@ -61,12 +65,12 @@ class LocalWorkers:
         return finish
 
     def _workers_for(self, n_tasks: int) -> int:
-        if n_tasks < 2 or self._jobs == 1:
+        if n_tasks < 1 or self._jobs == 1:
             return 0
         import loky  # A run on one core starts without it.
 
         others = (self._jobs or loky.cpu_count()) - 1
-        wanted = min(others, n_tasks - 1)
+        wanted = min(others, n_tasks)
         if wanted > self._pool_size:
             self.close()
             self._pool_size = wanted

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -13,16 +14,11 @@ from numba.core import event
 import maaddm_bridge
 from gazeprep.parallel import Runner
 from gazeprep.settings import Settings
+from maaddm_bridge import Method
 
-# The simulators serve the checks. The slowest steps come first, since the other core has a head start.
-_EXACT, _JOINT = ("fit exact", "simulate exact"), ("fit joint", "simulate joint")
-_STEPS = {
-    "static": _EXACT[1:],
-    "exact": _EXACT,
-    "both": _EXACT,
-    "joint": _JOINT,
-    "all": sorted(_EXACT + _JOINT),
-}
+# The exact method's engine is also the static one's.
+_TO_COMPILE: dict[str, tuple[Method, ...]] = {"all": ("exact", "joint"), "joint": ("joint",)}
+_FIT_MODULES = ("scipy.optimize", "arviz_stats.base", "gazeprep.modelling.fitting")
 _N_TRIALS, _N_LOOKS = 24, 5
 _VALUES = {"d": 0.0005, "sigma": 0.03, "t_er": 300.0, "theta": 0.5}
 
@@ -43,14 +39,26 @@ class _FirstCompilation(event.Listener):
 
 @contextmanager
 def compiling_ahead(settings: Settings, runner: Runner) -> Iterator[Callable[[], None]]:
-    """Gives a function that does the steps that are left, and waits for the others."""
-    listener = _FirstCompilation(partial(runner.start, _compile, _STEPS[settings.method]))
+    """Gives a function that compiles what is left, and waits for the others."""
+    listener = _FirstCompilation(partial(runner.start, _compile, _TO_COMPILE.get(settings.method, ["exact"])))
+
+    def finish() -> None:
+        if listener.finish:
+            load_for_fits()
+            listener.finish()
+
     with event.install_listener("numba:compile", listener):
-        yield lambda: listener.finish() if listener.finish else None
+        yield finish
 
 
-def _compile(step: str) -> None:
-    """Use a part of the usual model once, so that numba's cache holds it for every process."""
+def load_for_fits(_: object = None) -> None:
+    """Import what a fit needs, which takes a second, in a process that would otherwise wait."""
+    for module in _FIT_MODULES:
+        import_module(module)
+
+
+def _compile(method: Method) -> None:
+    """Use an engine once, so that numba's cache holds it for every process."""
     rng = np.random.default_rng(0)
     looks = rng.uniform(200, 500, (_N_TRIALS, _N_LOOKS))
     left, right = rng.integers(1, 11, (2, _N_TRIALS))
@@ -59,11 +67,5 @@ def _compile(step: str) -> None:
     dwells = pd.DataFrame({"trial": trials["trial"].repeat(_N_LOOKS), "duration_ms": looks.ravel()})
     dwells["option"] = np.resize(["left", "right"], len(dwells))
     trials["participant"] = dwells["participant"] = "p"
-    method: maaddm_bridge.Method = "joint" if step in _JOINT else "exact"
     values = _VALUES | {"pull": 0.5, "t_pull": 400.0, "st": 100.0} if method == "joint" else _VALUES
-    if step.startswith("simulate"):
-        maaddm_bridge.simulate(trials, values, dwells, method=method)
-    elif method == "joint":
-        maaddm_bridge.log_likelihood(trials, dwells, values, method=method)
-    else:
-        maaddm_bridge.fit(trials, dwells, method=method, maximum_likelihood=True)
+    maaddm_bridge.log_likelihood(trials, dwells, values, method=method)

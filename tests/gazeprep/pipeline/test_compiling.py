@@ -17,4 +17,4 @@ def test_the_models_are_used_once_if_something_has_to_be_compiled(monkeypatch, i
             if is_first_run:
                 numba.njit(lambda: 1)()
         finish()
-    assert done == (["fit exact", "fit joint", "simulate exact", "simulate joint"] if is_first_run else [])
+    assert done == (["exact", "joint"] if is_first_run else [])
