@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Unpack, get_args
@@ -15,8 +14,9 @@ import pandas as pd
 
 from gazeprep import store
 from gazeprep.core.errors import USER_ERRORS, InputError, listing
-from gazeprep.parallel import Cache, OnProgress, Runner, file_hash, fingerprint
+from gazeprep.parallel import Cache, OnProgress, Runner, file_hash
 from gazeprep.pipeline.chaining import add_fit, features, why_no_fit
+from gazeprep.pipeline.compiling import load_for_fits
 from gazeprep.pipeline.gathering import read_once
 from gazeprep.pipeline.input_files import Sources, find_sources
 from gazeprep.pipeline.running import inputs_of
@@ -101,7 +101,7 @@ def check_robustness(
         cache = Cache(Path(), root=Path(temporary)) if isinstance(run, Results) else Cache(Path(run))
         with Runner(base.jobs, base.scheduler, cache, on_progress) as runner:
             if not base.no_fit and len(earlier.participants) <= _FEW_PARTICIPANTS:
-                runner.start(_load_the_models, variants)
+                runner.start(load_for_fits, range(len(variants)))
             read_once(sources, list(variants.values()), runner, cache)
             first = features(sources, base, runner)
             _require_same_trials(earlier, first)
@@ -110,9 +110,9 @@ def check_robustness(
                 del variants[_ANOTHER_SEED]
             if why_not and not base.no_fit:
                 notes.insert(0, f"Theta is left out. {why_not}")
-            repeats = _measure_each(
-                _with_features(variants, first, sources, runner, notes), people, runner, cache
-            )
+            outcomes = _repeat_each(variants, first, sources, people, runner, cache)
+    notes += [f"Left out {name}: {cause}" for name, cause in outcomes.items() if isinstance(cause, str)]
+    repeats = {name: repeat for name, repeat in outcomes.items() if isinstance(repeat, _Repeat)}
     remarks_as_run = repeats[AS_RUN].remarks
     notes += [f"Theta is left out. {cause}" for cause in filter(None, [repeats[AS_RUN].fit_stopped_by])]
     for name, repeat in repeats.items():
@@ -124,41 +124,46 @@ def check_robustness(
     return Robustness(_summary(participants), participants, notes)
 
 
-def _load_the_models(_: str) -> None:
-    """For a worker, while the features are made."""
-    import_module("gazeprep.modelling.fitting")
-
-
-def _with_features(
-    variants: Mapping[str, Settings], first: Results, sources: Sources, runner: Runner, notes: list[str]
-) -> Iterator[tuple[str, Results]]:
-    for name, settings in variants.items():
-        try:
-            yield name, first if name == AS_RUN else features(sources, settings, runner)
-        except USER_ERRORS as error:
-            notes.append(f"Left out {name}: {error}")
-
-
-def _measure_each(
-    variants: Iterable[tuple[str, Results]], people: pd.Index, runner: Runner, cache: Cache
-) -> dict[str, _Repeat]:
+def _repeat_each(
+    variants: Mapping[str, Settings],
+    first: Results,
+    sources: Sources,
+    people: pd.Index,
+    runner: Runner,
+    cache: Cache,
+) -> dict[str, _Repeat | str]:
     """The cores share out a large study's participants, and a small study's variants."""
-    if len(people) > _FEW_PARTICIPANTS:
-        return {name: _measure(results, people, runner) for name, results in variants}
-    distinct: dict[str, Results] = {}
-    keys = {}
-    for name, results in variants:
-        keys[name] = fingerprint(
-            results.trials, results.dwells, results.settings.seed, results.run["warnings"]
-        )
-        distinct.setdefault(keys[name], results)
-    alone = partial(_measure_alone, people=people, cache=cache)
-    repeats = dict(zip(distinct, runner.map(alone, distinct.values(), "Variants", cached=False), strict=True))
-    return {name: repeats[key] for name, key in keys.items()}
+    tasks = [
+        _unchanged(first, own) if name in (AS_RUN, _ANOTHER_SEED) else own for name, own in variants.items()
+    ]
+    if len(people) > _FEW_PARTICIPANTS or first.settings.scheduler:
+        repeats = [_repeat(task, sources, people, runner) for task in tasks]
+    else:
+        alone = partial(_repeat_alone, sources=sources, people=people, cache=cache)
+        repeats = runner.map(alone, tasks, "Variants", cached=False)
+    return dict(zip(variants, repeats, strict=True))
 
 
-def _measure_alone(results: Results, people: pd.Index, cache: Cache) -> _Repeat:
-    return _measure(results, people, Runner(1, cache=cache, on_progress=lambda *_: None))
+def _unchanged(first: Results, settings: Settings) -> Results:
+    """The same features, to be fitted with these settings' seed."""
+    results = first.with_fit(None)
+    results.settings = first.settings.model_copy(update={"seed": settings.seed})
+    return results
+
+
+def _repeat_alone(
+    variant: Results | Settings, sources: Sources, people: pd.Index, cache: Cache
+) -> _Repeat | str:
+    return _repeat(variant, sources, people, Runner(1, cache=cache, on_progress=lambda *_: None))
+
+
+def _repeat(variant: Results | Settings, sources: Sources, people: pd.Index, runner: Runner) -> _Repeat | str:
+    """What a variant gives, or why it has no features."""
+    try:
+        results = variant if isinstance(variant, Results) else features(sources, variant, runner)
+    except USER_ERRORS as error:
+        return str(error)
+    return _measure(results, people, runner)
 
 
 def _measure(results: Results, people: pd.Index, runner: Runner) -> _Repeat:

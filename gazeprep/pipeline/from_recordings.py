@@ -4,30 +4,68 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gazeprep.core.account import received
+from gazeprep.core.account import Entry, received
 from gazeprep.core.errors import InputError, listing
-from gazeprep.detection import gaze_events, merge_sample_looks
+from gazeprep.core.recording import Recording
+from gazeprep.detection import GazeEvents, gaze_events, merge_sample_looks
 from gazeprep.pipeline.fixation_time import as_read, of_the_other_eye, outside_windows
 from gazeprep.pipeline.participant_tables import Gaze, Source, describe, from_file
 from gazeprep.pipeline.placing import merged, place, require_distinct_trials, stacked, windows_of
+from gazeprep.pipeline.shared_stages import SharedStages
 from gazeprep.quality import assess
 from gazeprep.settings import GazeSettings
+from gazeprep.settings.detection import DetectionSettings
+from gazeprep.settings.trials import TrialSettings
 from gazeprep.trials import Segments, clip_to_windows, cut
 from gazeprep.trials.logs.joining import Joined, Recorded, join
 from gazeprep.trials.logs.log import Log
 from gazeprep.trials.logs.syncing import join_by_clock
 
 
+class _Trials(NamedTuple):
+    joined: Joined
+    windows: pd.DataFrame
+    markers: list[dict[str, Any]]  # by recording
+    account: list[Entry]
+
+
+class _Measured(NamedTuple):
+    """One recording's fixations, clipped to its trials but not yet on cells."""
+
+    fixations: pd.DataFrame
+    events: GazeEvents
+    quality: dict[str, Any]
+    account: list[Entry]
+    warnings: list[str]
+
+
 def cut_and_join(
-    participant: str, sources: Sequence[Source], log: Log | None, settings: GazeSettings
+    participant: str, sources: Sequence[Source], log: Log | None, settings: GazeSettings, shared: SharedStages
 ) -> tuple[Joined, Gaze]:
     """Find a participant's trials over all their recordings, and the gaze in them."""
+    trials = shared.result(TrialSettings, settings, partial(_trials, participant, sources, log, settings))
+    recording_of_trial = trials.joined.table["recording"].to_numpy()
+
+    def gaze_in(position: int, source: Source) -> Gaze:
+        source, windows = source.whole(settings), trials.windows
+        if len(sources) > 1:
+            windows = windows[recording_of_trial == position].reset_index(drop=True)
+        measure = partial(_measured, source.recording, windows, settings)
+        measured = shared.result(DetectionSettings, settings, measure, position)
+        return _on_cells(measured, source, windows, settings, trials.markers[position])
+
+    gaze = merged([gaze_in(*own) for own in enumerate(sources)], recording_of_trial)
+    return trials.joined, replace(gaze, account=[*trials.account, *gaze.account])
+
+
+def _trials(participant: str, sources: Sequence[Source], log: Log | None, settings: GazeSettings) -> _Trials:
     markers: list[dict[str, Any]] = [{"sync": settings.log.sync_message}] * len(sources)
     if settings.log.sync_message:
         if log is None:
@@ -48,18 +86,7 @@ def cut_and_join(
         joined = replace(
             joined, warnings=(*(text for own in segments for text in own.warnings), *joined.warnings)
         )
-    windows = windows_of(participant, joined)
-    parts = [
-        _gaze(
-            source,
-            windows[joined.table["recording"].to_numpy() == position] if len(sources) > 1 else windows,
-            settings,
-            markers[position],
-        )
-        for position, source in enumerate(sources)
-    ]
-    gaze = merged(parts, joined.table["recording"].to_numpy())
-    return joined, replace(gaze, account=[*found, *gaze.account])
+    return _Trials(joined, windows_of(participant, joined), markers, found)
 
 
 def _recorded(participant: str, sources: Sequence[Source], segments: Sequence[Segments]) -> Recorded:
@@ -70,9 +97,7 @@ def _recorded(participant: str, sources: Sequence[Source], segments: Sequence[Se
     return Recorded(label, table, variables, marked, sources[0].recording.messages, participant)
 
 
-def _gaze(source: Source, windows: pd.DataFrame, settings: GazeSettings, markers: dict[str, Any]) -> Gaze:
-    source = source.whole(settings)
-    recording, windows = source.recording, windows.reset_index(drop=True)
+def _measured(recording: Recording, windows: pd.DataFrame, settings: GazeSettings) -> _Measured:
     if windows.empty:
         raise InputError(f"{recording.label} holds none of the log's trials. Leave it out, or check the log.")
     events = gaze_events(recording, settings)
@@ -83,9 +108,28 @@ def _gaze(source: Source, windows: pd.DataFrame, settings: GazeSettings, markers
     else:
         account = as_read(recording, events.fixations)
     account += outside_windows(events.fixations, windows, drop_early=drop_early)
-    clipped = clip_to_windows(assessment.fixations, windows, drop_early=drop_early)
-    facts = describe(recording, eye=events.eye, fixation_source=events.source, markers=markers)
-    gaze = place(clipped, windows, source, settings, facts)
+    return _Measured(
+        clip_to_windows(assessment.fixations, windows, drop_early=drop_early),
+        events,
+        {name: column.to_numpy() for name, column in assessment.trials.items() if name != "trial"},
+        from_file(recording, account),
+        [
+            *recording.warnings,
+            *(f"{recording.label}: {text}" for text in (*events.warnings, *assessment.warnings)),
+        ],
+    )
+
+
+def _on_cells(
+    measured: _Measured,
+    source: Source,
+    windows: pd.DataFrame,
+    settings: GazeSettings,
+    markers: dict[str, Any],
+) -> Gaze:
+    events = measured.events
+    facts = describe(source.recording, eye=events.eye, fixation_source=events.source, markers=markers)
+    gaze = place(measured.fixations, windows, source, settings, facts)
     fixations = merge_sample_looks(gaze.fixations) if events.source == "samples" else gaze.fixations
     start_ms, end_ms = (fixations[name].to_numpy() for name in ("start_ms", "end_ms"))
     onset_ms = windows["onset_ms"].to_numpy()[pd.Index(windows["trial"]).get_indexer(fixations["trial"])]
@@ -97,13 +141,9 @@ def _gaze(source: Source, windows: pd.DataFrame, settings: GazeSettings, markers
             duration_ms=(end_ms - start_ms).round(6),
             lost_ms=_lost_until(start_ms, events.blinks) - _lost_until(np.roll(end_ms, 1), events.blinks),
         ),
-        quality={name: column.to_numpy() for name, column in assessment.trials.items() if name != "trial"},
-        account=from_file(recording, account),
-        warnings=[
-            *recording.warnings,
-            *(f"{recording.label}: {text}" for text in (*events.warnings, *assessment.warnings)),
-            *gaze.warnings,
-        ],
+        quality=measured.quality,
+        account=measured.account,
+        warnings=[*measured.warnings, *gaze.warnings],
     )
 
 

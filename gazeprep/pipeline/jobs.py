@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cache as computed_once
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,10 @@ from gazeprep.pipeline.labels import labelled_cells
 from gazeprep.pipeline.logbook import ANYONE, Logbook
 from gazeprep.pipeline.participant_tables import ParticipantTables, Source, participant_tables
 from gazeprep.pipeline.paths import StudyFile
+from gazeprep.pipeline.shared_stages import SharedStages
 from gazeprep.readers import load_recordings
 from gazeprep.settings import GazeSettings
+from gazeprep.settings.areas import AreaSettings
 from gazeprep.trials.logs.log import Log
 from gazeprep.trials.logs.outcomes import Cells
 
@@ -107,6 +110,7 @@ class Outcome:
 class _Participant:
     """`is_file_name`: nothing but the file's name gives the id, so the log's id is the better one."""
 
+    stages: SharedStages
     sources: list[Source] = field(default_factory=list)
     signatures: dict[str, str] = field(default_factory=dict)
     is_file_name: bool = False
@@ -119,11 +123,11 @@ def do_job(job: Job) -> Outcome:
 
 
 def do_alike(jobs: Sequence[Job], cache: Cache) -> None:
-    """Do jobs that read the same files in the same way, reading them once. `do_job` then finds each cached."""
+    """Do jobs that read the same files in the same way, sharing what they can. `do_job` then finds each cached."""
     keys = [fingerprint(do_job, job) for job in jobs]
     if waiting := {key: job for key, job in zip(keys, jobs, strict=True) if key not in cache}:
         reading = Outcome()
-        people = _read(jobs[0], reading)
+        people = _read(jobs[0], reading, for_several=True)
         for key, job in waiting.items() if reading.worth_keeping else ():
             if (outcome := _process(job, people, deepcopy(reading))).worth_keeping:
                 cache.put(key, outcome)
@@ -152,9 +156,10 @@ def _process(job: Job, people: Mapping[str, _Participant], outcome: Outcome) -> 
             log = _log(name, files, log_keys[name], job)
             participant = log_keys[name] or name if person.is_file_name else name
             if _are_tables(person.sources):
-                joined, gaze = join_tables(participant, person.sources, log, cells_of_tables(), job.settings)
+                work = partial(join_tables, participant, person.sources, log, cells_of_tables(), job.settings)
             else:
-                joined, gaze = cut_and_join(participant, person.sources, log, job.settings)
+                work = partial(cut_and_join, participant, person.sources, log, job.settings, person.stages)
+            joined, gaze = person.stages.result(AreaSettings, job.settings, work)
             tables = participant_tables(participant, joined, gaze, log, job.settings, job.unseen_options)
             outcome.participants.append(
                 replace(tables, paths=paths, signatures=person.signatures, log_key=log_keys[name])
@@ -165,7 +170,7 @@ def _process(job: Job, people: Mapping[str, _Participant], outcome: Outcome) -> 
     return outcome
 
 
-def _read(job: Job, outcome: Outcome) -> dict[str, _Participant]:
+def _read(job: Job, outcome: Outcome, *, for_several: bool = False) -> dict[str, _Participant]:
     """Each participant's recordings, under the first spelling of their id."""
     people: dict[str, _Participant] = {}
     spellings: dict[object, str] = {}
@@ -174,7 +179,7 @@ def _read(job: Job, outcome: Outcome) -> dict[str, _Participant]:
         name = spellings.setdefault(id_key(written), written)
         if name != written:
             outcome.notes.append(f"The participant '{written}' was taken to be '{name}'.")
-        person = people.setdefault(name, _Participant())
+        person = people.setdefault(name, _Participant(SharedStages(keep=for_several)))
         if signature in person.signatures:
             outcome.copies += [file.path] if file else []
             continue

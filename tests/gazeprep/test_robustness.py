@@ -47,6 +47,21 @@ def test_each_variant_equals_a_run_with_that_setting(recorded, tmp_path, command
     assert row["change"] == pytest.approx(alone - summary["mean"]["as run", "gaze_option_left"])
 
 
+def test_variants_that_share_stages_equal_runs_of_their_own(recorded, tmp_path):
+    edf, _ = recorded
+    # The cells are too small for the gaze, so that a margin matters.
+    corners = {"left": [200, 200, 560, 880], "right": [1360, 200, 1720, 880]}
+    layout = {"units": "pixels", "area": [{"name": name, "rectangle": own} for name, own in corners.items()]}
+    found = check_robustness(gazeprep.run(edf, layout, **QUICK), no_fit=True).summary
+    found = found[found["measure"] == "gaze_option_left"].set_index("variant")
+    for name, change in {
+        "margin_deg=1": {"margin_deg": 1},
+        "blank_within=credit": {"blank_within": "credit"},
+    }.items():
+        alone = gazeprep.run(edf, layout, **QUICK, **change).participants["gaze_option_left"][0]
+        assert found["mean"][name] == alone != found["mean"]["as run"]
+
+
 def test_a_run_on_detected_fixations_with_a_margin_is_set_beside_the_vendors_and_none(recorded):
     results = gazeprep.run(recorded[0], "clothing", detector="ivt", margin_deg=1, **QUICK)
     variants = set(check_robustness(results, no_fit=True).summary["variant"])
