@@ -21,6 +21,8 @@ from gazeprep.settings import Settings
 if TYPE_CHECKING:
     from maaddm_bridge import Model
 
+_UNMODELLED = ["kind", "span_ms", "off_cell_ms", "lost_ms", "censored"]
+
 
 @dataclass(frozen=True)
 class ModelInput:
@@ -38,6 +40,7 @@ class ModelInput:
     @classmethod
     def of(cls, results: Results) -> ModelInput:
         trials, dwells = results.model_tables(with_slow=True)
+        dwells = dwells.drop(columns=_UNMODELLED, errors="ignore")
         assert results.value_scale is not None
         keys, cells = ["participant", "trial"], (results.options, results.attributes)
         raw = dict(zip(cell_columns("value", *cells), cell_columns("raw", *cells), strict=True))

@@ -68,6 +68,10 @@ class Runner:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the workers, and take the progress bar away."""
         self._workers.close()
         self._bar.clear()
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+
 import maaddm_bridge
 from gazeprep import modelling, verdict
 from gazeprep.core.errors import USER_ERRORS
@@ -12,13 +14,14 @@ from gazeprep.pipeline.assembling import assemble
 from gazeprep.pipeline.gathering import gather
 from gazeprep.pipeline.input_files import Sources
 from gazeprep.pipeline.record import run_record
+from gazeprep.pipeline.saving import save_results
 from gazeprep.results import Results
 from gazeprep.settings import Settings
 
 
 def run_stages(sources: Sources, settings: Settings, runner: Runner) -> Results:
-    """Everything between finding the files and saving."""
-    if settings.no_fit or settings.jobs == 1 or len(sources.recordings) > 1:
+    """Everything after finding the files. It ends the runner's work, and saves to `settings.out` if that is set."""
+    if settings.no_fit or settings.jobs == 1:
         results = features(sources, settings, runner)
     else:
         from gazeprep.pipeline.compiling import compiling_ahead  # Features alone may need no numba.
@@ -27,10 +30,15 @@ def run_stages(sources: Sources, settings: Settings, runner: Runner) -> Results:
             results = features(sources, settings, runner)
         if len(results.options) == 2 and not why_no_fit(results):
             finish_compiling()
-    release_free_memory()
-    add_fit(results, runner)
-    release_free_memory()
-    results.run["verdict"] = verdict.assess(results)
+    with nullcontext() if why_no_fit(results) else results.long_tables_on_disk():
+        release_free_memory()
+        add_fit(results, runner)
+        runner.close()
+        release_free_memory()
+        results.run["verdict"] = verdict.assess(results)
+        if settings.out is not None:
+            save_results(results, settings.out, with_report=not settings.no_report)
+            release_free_memory()
     return results
 
 

@@ -115,12 +115,10 @@ def run_study(
         _protect_inputs(sources, out)
     # A run with nothing to redo has returned by now, without loading the stages.
     from gazeprep.pipeline.chaining import run_stages
-    from gazeprep.pipeline.saving import save_results
 
     with Runner(settings.jobs, settings.scheduler, cache, on_progress) as runner:
         results = run_stages(sources, settings, runner)
     if out is not None and cache is not None:
-        save_results(results, out, with_report=not settings.no_report)
         if not results.run["failures"]:
             written = {out / name: known for name, known in store.own_files(out).items() if known}
             cache.mark_done(run_key, inputs_of(results, besides=sources.hashes) | written)

@@ -31,7 +31,7 @@ class GazeSummary:
 class GazeSummaries:
     def __init__(self, study: RunArrays) -> None:
         self._study = study
-        results, moves = study.results, study.results.transitions
+        results = study.results
         dwells = DwellArrays.of(results.trials, results.dwells, study.options, study.attributes)
         columns: Columns = {
             "start_ms": dwells.start_ms,
@@ -41,6 +41,7 @@ class GazeSummaries:
         }
         self._dwells = TrialTable(study, dwells.row, columns)
 
+        moves = results.transitions
         start, end = study.cell_of(moves, "from_"), study.cell_of(moves, "to_")
         kept = (start >= 0) & (end >= 0)  # not to or from several cells at once
         columns = {"pair": (start * len(study.cells) + end)[kept], "count": numbers(moves, "count")[kept]}

@@ -46,6 +46,10 @@ def split(owner: Ints, count: int) -> list[Ints]:
     return [order[edges[i] : edges[i + 1]] for i in range(count)]
 
 
+def _has_durations(fixations: pd.DataFrame) -> bool:
+    return bool(fixations.empty or fixations["duration_ms"].notna().any())
+
+
 @dataclass(frozen=True)
 class Person:
     """`rows` are the participant's rows in `trials`; `means` are those of `participants`, in shown units."""
@@ -84,7 +88,7 @@ class RunArrays:
         }
         self.choices = list(dict.fromkeys([*self.options, *results.run["settings"]["unseen"]]))
         self.choice = codes(trials["choice"], self.choices)
-        self.has_durations = bool(results.fixations.empty or results.fixations["duration_ms"].notna().any())
+        self.has_durations = _has_durations(results.fixations)
         self.payne = numbers(trials, "payne_index")
         self.shares = self.by_cell(trials, "gaze")
         self.values = self.by_cell(trials, "value")

@@ -49,7 +49,7 @@ class Views:
     def __init__(self, study: RunArrays) -> None:
         results = study.results
         run, fit = results.run, results.fit
-        self._study, self._screens, self._gazes = study, ScreenDrawings(study), GazeSummaries(study)
+        self._study, self._gazes, self._screens = study, GazeSummaries(study), ScreenDrawings(study)
         self._fits = EstimateTables(fit) if fit else None
         self._checks = check_outcomes(fit) if fit else {}
         self._recordings: dict[str, list[dict[str, Any]]] = defaultdict(list)

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -29,6 +33,8 @@ _MAX_SCANPATHS = 6
 _MIN_WAIT_MS = 2500.0
 _UNTIMED_MODEL = "`--model gla` needs no times."
 TABLES = ("trials", "dwells", "fixations", "transitions", "participants", "areas")
+_LONG_TABLES = ("dwells", "fixations", "transitions")
+_MANY_FIXATIONS = 200_000
 
 
 @dataclass(eq=False, repr=False)
@@ -86,6 +92,37 @@ class Results:
         if name not in (*TABLES, "account"):
             raise KeyError(f"There is no table {name!r}. The tables are {listing(TABLES)} and account.")
         return getattr(self, name)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the tables take more memory than a recording does."""
+        return bool(self.trials["n_fixations"].sum() > _MANY_FIXATIONS)
+
+    @contextmanager
+    def long_tables_on_disk(self) -> Iterator[None]:
+        """Keep a large study's gaze tables out of memory for a while. Each use of one reads it anew."""
+        if not self.is_large:
+            yield
+            return
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            try:
+                with suppress(OSError):  # On a full disk they stay where they are.
+                    for name in _LONG_TABLES:
+                        self[name].to_pickle(Path(folder, name))
+                        vars(self)[f"_{name}_file"] = Path(folder, name)
+                        delattr(self, name)
+                yield
+            finally:
+                gc.collect()  # What was made from them holds cycles.
+                for name in _LONG_TABLES:
+                    setattr(self, name, self[name])
+                    vars(self).pop(f"_{name}_file", None)
+
+    if not TYPE_CHECKING:  # which would take any name for an attribute
+
+        def __getattr__(self, name: str) -> pd.DataFrame:
+            path = vars(self).get(f"_{name}_file")
+            return pd.read_pickle(path) if path else object.__getattribute__(self, name)
 
     def __repr__(self) -> str:
         return as_text(*self._shown())
@@ -210,7 +247,8 @@ class Results:
         values = cell_columns("value", self.options, self.attributes)
         known = self.trials.reindex(columns=["choice", "rt_ms", *values]).notna().any()
         missing = list(known.index[~known])
-        only_order = len(self.dwells) > 0 and self.dwells["duration_ms"].isna().all()
+        durations = self.dwells["duration_ms"]
+        only_order = len(durations) > 0 and durations.isna().all()
         wait_ms = self._enforced_wait_ms()
         # Loading a model takes a moment, so it is asked only where its needs decide.
         if missing == ["rt_ms"] or (not missing and (only_order or wait_ms)):
@@ -235,9 +273,9 @@ class Results:
         """Free decisions that take seconds vary widely. These responses came soon after a wait, if there is one."""
         rts = self.trials["rt_ms"].groupby(self.trials["participant"])
         earliest, usual = rts.quantile(0.05), rts.median()
-        waits = (
-            (earliest > _MIN_WAIT_MS) & (earliest > 0.85 * usual) & (rts.count() >= maaddm_bridge.MIN_TRIALS)
-        )
+        waits = (earliest > _MIN_WAIT_MS) & (earliest > 0.85 * usual)
+        if waits.any():  # Only then is it worth loading the models.
+            waits &= rts.count() >= maaddm_bridge.MIN_TRIALS
         return float(earliest.median()) if waits.mean() > 0.5 else None
 
     def model_tables(self, *, with_slow: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -276,7 +314,8 @@ class Results:
         trials = self.trials[usable].reset_index(drop=True)
         if not self.settings.utility:
             trials[raw] = trials[scaled]
-        row, dwells = trial_rows(self.dwells, self.trials), self.dwells
+        dwells = self.dwells
+        row = trial_rows(dwells, self.trials)
         if absent.any():
             # A look at the place of an option that is not on offer is a blank.
             option = codes(dwells["option"], self.options)

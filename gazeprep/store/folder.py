@@ -5,21 +5,21 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pyarrow import parquet
 
 from gazeprep.core.errors import InputError
+from gazeprep.core.process import release_free_memory
 from gazeprep.core.versions import require_known_format
 from gazeprep.results import TABLES, Results, StudyFit
 from gazeprep.store.draws import StoredDraws, file_names, write_draws
 from gazeprep.store.migrating import upgraded_record
 from gazeprep.store.replacing import of_any_length, settled, updating
-from gazeprep.store.tables import write_table
+from gazeprep.store.tables import read_table, write_table
 
 RUN_RECORD, REPORT, FIT, _ACCOUNT = "run.json", "report.html", "fit", "account"
 _FIT_RECORD, _DRAWS, _PARAMETERS = "fit.json", "draws", "parameters"
@@ -29,11 +29,13 @@ Renderer = Callable[[Results], str]  # makes the report page
 
 def save(results: Results, folder: Path, *, render: Renderer | None) -> None:
     """Replace whatever gazeprep wrote in the folder before."""
-    with (
-        updating(folder, replaces=None) as stage,
-        ThreadPoolExecutor(min(results.settings.jobs or 2, 2)) as threads,
-    ):
-        writes = [threads.submit(write_table, results[name], stage / name) for name in TABLES]
+    with updating(folder, replaces=None) as stage, ThreadPoolExecutor(1) as thread:
+        writes = [
+            thread.submit(lambda name: write_table(results[name], stage / name), name) for name in TABLES
+        ]
+        if results.is_large:  # Memory would hold the long tables twice.
+            wait(writes)
+            release_free_memory()
         _write_fit_and_record(results, stage, render=render)
         for write in writes:
             write.result()
@@ -91,8 +93,7 @@ def _read_record(folder: Path) -> dict[str, Any]:
 
 def _read_table(path: Path) -> pd.DataFrame:
     try:
-        with (of_any_length(path.parent) / path.name).open("rb") as file:
-            return parquet.ParquetFile(file).read().to_pandas()
+        return read_table(of_any_length(path.parent) / path.name)
     except (OSError, ValueError):
         raise InputError(
             f"{path} is missing or damaged. Run `gazeprep run` again to rebuild the folder."
@@ -117,9 +118,9 @@ def _read_fit(folder: Path) -> StudyFit:
     try:
         record = json.loads((folder / _FIT_RECORD).read_text(encoding="utf-8"))
         return StudyFit(
-            pd.read_parquet(folder / f"{_PARAMETERS}.parquet"),
+            read_table(folder / f"{_PARAMETERS}.parquet"),
             StoredDraws(folder / _DRAWS, [(own["participant"], own["method"]) for own in record["draws"]]),
-            {name: pd.read_parquet(folder / f"{Path(name).name}.parquet") for name in record["tables"]},
+            {name: read_table(folder / f"{Path(name).name}.parquet") for name in record["tables"]},
             **{name: record[name] for name in _FACTS if name in record},
         )
     except (OSError, ValueError, KeyError, TypeError):

@@ -14,6 +14,15 @@ _FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
+def read_table(path: Path) -> pd.DataFrame:
+    """Read a Parquet file."""
+    file = parquet.ParquetFile(pa.BufferReader(path.read_bytes()), pre_buffer=False)
+    is_long = (
+        file.metadata.num_rows > _ROWS_AT_ONCE
+    )  # Threads take longer to start than a short table to read.
+    return file.read(use_threads=is_long).to_pandas(use_threads=is_long)
+
+
 def write_table(frame: pd.DataFrame, path_without_suffix: Path) -> None:
     """Write `<path>.parquet` and `<path>.csv`."""
     table = _to_arrow(frame)

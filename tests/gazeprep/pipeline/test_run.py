@@ -275,3 +275,36 @@ def test_long_recordings_that_are_read_twice_give_the_same_tables(tmp_path, monk
     assert held.trials["rms_s2s_deg"].notna().all()
     for name in (*TABLES, "account"):
         pd.testing.assert_frame_equal(again[name], held[name])
+
+
+def test_every_cell_of_a_lone_participants_tables_can_be_changed(tmp_path):
+    write_study(tmp_path, 1)
+    results = gazeprep.run("data", layout="2x2", behavior="logs", no_fit=True, jobs=1)
+    for name in TABLES:
+        table = results[name]
+        for column in range(table.shape[1]):
+            table.iloc[0, column] = table.iloc[-1, column]
+        assert table.iloc[0].equals(table.iloc[-1].rename(0))
+
+
+@pytest.mark.parametrize("is_disk_full", [False, True])
+def test_a_study_whose_long_tables_wait_on_disk_gives_the_same(
+    simulated_run, tmp_path, monkeypatch, is_disk_full
+):
+    small = {"n_people": 2, "n_trials": 60, "method": "static", "no_report": False, "out": tmp_path / "out"}
+    expected, files = simulated_run(**small), snapshot(tmp_path / "out")
+    shutil.rmtree(tmp_path / "out")
+    written, write = [], pd.DataFrame.to_pickle
+
+    def to_pickle(table, path):
+        if is_disk_full and written:
+            raise OSError("No space left on device")
+        written.append(write(table, path) or path)
+
+    monkeypatch.setattr(pd.DataFrame, "to_pickle", to_pickle)
+    monkeypatch.setattr("gazeprep.results.run_results._MANY_FIXATIONS", 0)
+    results = simulated_run(**small)
+    assert len(written) == (1 if is_disk_full else 3) and not written[0].parent.exists()
+    assert snapshot(tmp_path / "out") == files
+    for name in TABLES:
+        pd.testing.assert_frame_equal(results[name], expected[name])
