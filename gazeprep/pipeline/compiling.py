@@ -17,7 +17,11 @@ from gazeprep.settings import Settings
 from maaddm_bridge import Method
 
 # The exact method's engine is also the static one's.
-_TO_COMPILE: dict[str, tuple[Method, ...]] = {"all": ("exact", "joint"), "joint": ("joint",)}
+_TO_COMPILE: dict[str, tuple[Method, ...]] = {
+    "all": ("exact", "joint"),
+    "exact": ("exact",),
+    "joint": ("joint",),
+}
 _FIT_MODULES = ("scipy.optimize", "arviz_stats.base", "gazeprep.modelling.fitting")
 _N_TRIALS, _N_LOOKS = 24, 5
 _VALUES = {"d": 0.0005, "sigma": 0.03, "t_er": 300.0, "theta": 0.5}
@@ -40,7 +44,9 @@ class _FirstCompilation(event.Listener):
 @contextmanager
 def compiling_ahead(settings: Settings, runner: Runner) -> Iterator[Callable[[], None]]:
     """Gives a function that compiles what is left, and waits for the others."""
-    listener = _FirstCompilation(partial(runner.start, _compile, _TO_COMPILE.get(settings.method, ["exact"])))
+    listener = _FirstCompilation(
+        partial(runner.start, _compile, _TO_COMPILE.get(settings.method, _TO_COMPILE["exact"]))
+    )
 
     def finish() -> None:
         if listener.finish:
