@@ -16,7 +16,7 @@ from gazeprep import store
 from gazeprep.core.errors import USER_ERRORS, InputError, listing
 from gazeprep.parallel import Cache, OnProgress, Runner, file_hash
 from gazeprep.pipeline.chaining import add_fit, features, why_no_fit
-from gazeprep.pipeline.compiling import load_for_fits
+from gazeprep.pipeline.compiling import FIT_MODULES
 from gazeprep.pipeline.gathering import read_once
 from gazeprep.pipeline.input_files import Sources, find_sources
 from gazeprep.pipeline.running import inputs_of
@@ -101,7 +101,7 @@ def check_robustness(
         cache = Cache(Path(), root=Path(temporary)) if isinstance(run, Results) else Cache(Path(run))
         with Runner(base.jobs, base.scheduler, cache, on_progress) as runner:
             if not base.no_fit and len(earlier.participants) <= _FEW_PARTICIPANTS:
-                runner.start(load_for_fits, range(len(variants)))
+                runner.prepare([__name__, *FIT_MODULES], len(variants) - 1)
             read_once(sources, list(variants.values()), runner, cache)
             first = features(sources, base, runner)
             _require_same_trials(earlier, first)

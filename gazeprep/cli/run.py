@@ -38,7 +38,6 @@ def run(
 
 def run_and_summarise(inputs: Sequence[Path], config: Path | None = None, **flags: Any) -> Results:
     """Run with a progress display, and print the summary."""
-    from gazeprep.cli.summary import summarise_run
     from gazeprep.pipeline import run_study
     from gazeprep.settings import load_settings
     from gazeprep.settings.combined import DEFAULT_OUT
@@ -46,5 +45,7 @@ def run_and_summarise(inputs: Sequence[Path], config: Path | None = None, **flag
     settings = load_settings(config, base={"out": DEFAULT_OUT}, inputs=inputs or None, **flags)
     with progress() as on_progress:
         results = run_study(settings, on_progress=on_progress)
+    from gazeprep.cli.summary import summarise_run  # Only now, so that pandas loads while files are hashed.
+
     summarise_run(results)
     return results

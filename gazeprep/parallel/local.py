@@ -28,8 +28,9 @@ class LocalWorkers:
 
     def __init__(self, jobs: int | None) -> None:
         self._jobs = jobs
-        self._pool: Any = None
-        self._pool_size = 0
+        self._pools: list[
+            Any
+        ] = []  # by worker. More workers get a pool of their own, so that no task is lost.
 
     def run(
         self, function: Callable[[Any], Any], tasks: dict[int, Any], on_result: Callable[[int, Any], None]
@@ -46,10 +47,8 @@ class LocalWorkers:
         """Set other jobs going on all but `n_own` tasks. Returns what this process calls to join in and wait."""
         waiting = deque(tasks.items())
         finished: SimpleQueue[tuple[int, Future[Any]]] = SimpleQueue()
-        for _ in range(self._workers_for(len(tasks) - n_own)):
-            threading.Thread(
-                target=_feed, args=(self._pool, function, waiting, finished), daemon=True
-            ).start()
+        for pool in self._workers_for(len(tasks) - n_own):
+            threading.Thread(target=_feed, args=(pool, function, waiting, finished), daemon=True).start()
 
         def finish() -> None:
             try:
@@ -64,25 +63,24 @@ class LocalWorkers:
 
         return finish
 
-    def _workers_for(self, n_tasks: int) -> int:
+    def _workers_for(self, n_tasks: int) -> list[Any]:
         if n_tasks < 1 or self._jobs == 1:
-            return 0
+            return []
         import loky  # A run on one core starts without it.
 
         others = (self._jobs or loky.cpu_count()) - 1
         wanted = min(others, n_tasks)
-        if wanted > self._pool_size:
-            self.close()
-            self._pool_size = wanted
-            self._pool = loky.ProcessPoolExecutor(
-                wanted, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
+        if (added := wanted - len(self._pools)) > 0:
+            pool = loky.ProcessPoolExecutor(
+                added, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
             )
-        return wanted
+            self._pools += [pool] * added
+        return self._pools[:wanted]
 
     def close(self) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(wait=True, kill_workers=True)
-            self._pool, self._pool_size = None, 0
+        for pool in set(self._pools):
+            pool.shutdown(wait=True, kill_workers=True)
+        self._pools = []
 
 
 def _take(waiting: deque[tuple[int, Any]]) -> tuple[int, Any] | None:

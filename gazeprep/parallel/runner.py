@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import html
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
 from typing import Any, Self, TypeVar
 
 from gazeprep.parallel.cache import Cache
@@ -15,6 +16,11 @@ from gazeprep.parallel.local import LocalWorkers
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 OnProgress = Callable[[str, int, int], None]
+
+
+def import_all(modules: Iterable[str]) -> None:
+    for module in modules:
+        import_module(module)
 
 
 class _NotebookBar:
@@ -80,6 +86,10 @@ class Runner:
         if isinstance(self._workers, ClusterWorkers):
             return lambda: None
         return self._workers.start(function, dict(enumerate(tasks)), lambda *_: None)
+
+    def prepare(self, modules: Sequence[str], n_workers: int) -> None:
+        """Have up to so many of this computer's other cores import what their next tasks will need."""
+        self.start(import_all, [modules] * n_workers)
 
     def map(
         self,

@@ -11,7 +11,7 @@ from gazeprep.core.process import release_free_memory
 from gazeprep.parallel import Runner
 from gazeprep.pipeline.accounting import study_account
 from gazeprep.pipeline.assembling import assemble
-from gazeprep.pipeline.gathering import gather
+from gazeprep.pipeline.gathering import Gathered, gather
 from gazeprep.pipeline.input_files import Sources
 from gazeprep.pipeline.record import run_record
 from gazeprep.pipeline.saving import save_results
@@ -24,10 +24,15 @@ def run_stages(sources: Sources, settings: Settings, runner: Runner) -> Results:
     if settings.no_fit or settings.jobs == 1:
         results = features(sources, settings, runner)
     else:
-        from gazeprep.pipeline.compiling import compiling_ahead  # Features alone may need no numba.
+        from gazeprep.pipeline.compiling import (  # Features alone may need no numba.
+            FIT_MODULES,
+            compiling_ahead,
+        )
 
         with compiling_ahead(settings, runner) as finish_compiling:
-            results = features(sources, settings, runner)
+            gathered = gather(sources, settings, runner)
+        runner.prepare(FIT_MODULES, len(gathered.participants) - 1)
+        results = _assembled(gathered, sources, settings)
         if len(results.options) == 2 and not why_no_fit(results):
             finish_compiling()
     with nullcontext() if why_no_fit(results) else results.long_tables_on_disk():
@@ -44,7 +49,10 @@ def run_stages(sources: Sources, settings: Settings, runner: Runner) -> Results:
 
 def features(sources: Sources, settings: Settings, runner: Runner) -> Results:
     """The tables, with the account and the record."""
-    gathered = gather(sources, settings, runner)
+    return _assembled(gather(sources, settings, runner), sources, settings)
+
+
+def _assembled(gathered: Gathered, sources: Sources, settings: Settings) -> Results:
     results = assemble(gathered.participants, settings)
     results.account = study_account(results, sources, gathered)
     results.settings = settings.model_copy(update={"deadline_ms": results.run["deadline_ms"]})

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from numba.core import event
 
 import maaddm_bridge
 from gazeprep.parallel import Runner
+from gazeprep.parallel.runner import import_all
 from gazeprep.settings import Settings
 from maaddm_bridge import Method
 
@@ -22,7 +22,8 @@ _TO_COMPILE: dict[str, tuple[Method, ...]] = {
     "exact": ("exact",),
     "joint": ("joint",),
 }
-_FIT_MODULES = ("scipy.optimize", "arviz_stats.base", "gazeprep.modelling.fitting")
+# These take over a second to import, which a process does best while it would otherwise wait.
+FIT_MODULES = ("scipy.optimize", "arviz_stats.base", "gazeprep.modelling.fitting")
 _N_TRIALS, _N_LOOKS = 24, 5
 _VALUES = {"d": 0.0005, "sigma": 0.03, "t_er": 300.0, "theta": 0.5}
 
@@ -50,17 +51,11 @@ def compiling_ahead(settings: Settings, runner: Runner) -> Iterator[Callable[[],
 
     def finish() -> None:
         if listener.finish:
-            load_for_fits()
+            import_all(FIT_MODULES)
             listener.finish()
 
     with event.install_listener("numba:compile", listener):
         yield finish
-
-
-def load_for_fits(_: object = None) -> None:
-    """Import what a fit needs, which takes a second, in a process that would otherwise wait."""
-    for module in _FIT_MODULES:
-        import_module(module)
 
 
 def _compile(method: Method) -> None:

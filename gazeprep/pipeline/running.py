@@ -113,10 +113,11 @@ def run_study(
             )
             return results
         _protect_inputs(sources, out)
-    # A run with nothing to redo has returned by now, without loading the stages.
-    from gazeprep.pipeline.chaining import run_stages
-
     with Runner(settings.jobs, settings.scheduler, cache, on_progress) as runner:
+        runner.prepare(["gazeprep.pipeline.jobs"], len(sources.recordings) - 1)
+        # A run with nothing to redo has returned by now, without loading the stages.
+        from gazeprep.pipeline.chaining import run_stages
+
         results = run_stages(sources, settings, runner)
     if out is not None and cache is not None:
         if not results.run["failures"]:

@@ -113,3 +113,16 @@ def test_a_notebook_gets_one_bar_that_is_updated_and_cleared(monkeypatch):
     assert shown == [f'<progress value="{n}" max="2"></progress> &lt;b&gt;: {n} of 2' for n in range(3)] + [
         ""
     ]
+
+
+def test_a_task_that_is_under_way_survives_the_start_of_more_workers(tmp_path):
+    started, released = tmp_path / "started", tmp_path / "released"
+    wait = f"import pathlib, time\npathlib.Path({str(started)!r}).touch()\n"
+    wait += f"while not pathlib.Path({str(released)!r}).exists(): time.sleep(0.01)"
+    with Runner(3) as runner:
+        finish = runner.start(exec, [wait])
+        while not started.exists():
+            time.sleep(0.01)
+        assert runner.map(abs, [-1, -2, -3]) == [1, 2, 3]
+        released.touch()
+        finish()
