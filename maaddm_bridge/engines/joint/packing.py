@@ -11,7 +11,7 @@ from maaddm_bridge.core.observations import BLANK, Flags, Observations
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.engines.engine_density import Packed
 from maaddm_bridge.engines.input_layout import LOG_GUESS
-from maaddm_bridge.engines.joint.baseline import Hazard, circumstances_of, leads
+from maaddm_bridge.engines.joint.baseline import Hazard, circumstances_of, kinds_of, leads
 from maaddm_bridge.engines.joint.looks import Looks, require_two_options
 from maaddm_bridge.engines.march import gaze_layout as gaze
 
@@ -39,13 +39,13 @@ def with_gaze(
 def _records(data: Observations, hazard: Hazard, place: int) -> Floats:
     """One participant's records by dwell, in which a blank has no hazard. Their tables start at `place`."""
     looks, on = Looks.of(data), data.dwell_cell != BLANK
-    first = looks.order == 0
+    kind = kinds_of(looks, data)
     scale, look, ms = hazard.scale(circumstances_of(looks, data)), looks.of_dwell, data.dwell_ms[on]
-    exposure = scale * hazard.exposure(first, looks.ms)
-    log_baseline = looks.changes * np.log(scale * hazard.rate(first, looks.ms)) - exposure
+    exposure = scale * hazard.exposure(kind, looks.ms)
+    log_baseline = looks.changes * np.log(scale * hazard.rate(kind, looks.ms)) - exposure
     ends_look, elapsed = np.diff(look, append=-1) != 0, ms.cumsum() - ms
     records = np.zeros((len(on), gaze.RECORD_SIZE))
-    records[on, gaze.TABLE], records[on, gaze.SCALE] = 2 * gaze.TABLE_SIZE * first[look], scale[look]
+    records[on, gaze.TABLE], records[on, gaze.SCALE] = 2 * gaze.TABLE_SIZE * kind[look], scale[look]
     records[:, gaze.TABLE] += place
     records[on, gaze.LOOK_MS] = elapsed - elapsed[np.searchsorted(look, look)]
     records[on, gaze.OPTION], records[on, gaze.CHANGE] = (

@@ -15,7 +15,13 @@ from maaddm_bridge.core.errors import ModelError
 from maaddm_bridge.core.gaze_habits import Gaze
 from maaddm_bridge.core.observations import BLANK, NO_RESPONSE, Flags, Ints, Observations
 from maaddm_bridge.core.parameters import Floats
-from maaddm_bridge.engines.joint.baseline import HazardRegression, circumstances, leads, value_differences
+from maaddm_bridge.engines.joint.baseline import (
+    HazardRegression,
+    circumstances,
+    kinds,
+    leads,
+    value_differences,
+)
 from maaddm_bridge.engines.joint.looks import Looks, require_two_options
 from maaddm_bridge.engines.joint.pilot import change_hazard, pull_strength
 from maaddm_bridge.engines.simulated_trials import Delayed, RunningTrials
@@ -76,7 +82,7 @@ class _Eyes:
         self._stay = HazardRegression(looks, recorded, stays).fit() if stays.any() else None
         self.cell, self._order = np.full(len(data), BLANK), np.full(len(data), -1)
         self.ms, self._scale = np.zeros(len(data)), np.ones(len(data))
-        self._spent_ms = np.zeros((len(data), data.n_cells))
+        self._kind, self._spent_ms = np.zeros(len(data), np.int64), np.zeros((len(data), data.n_cells))
         self.stay_ms = np.full(len(data), np.inf)  # when the look would move within its option
 
     def option(self, rows: Ints) -> Ints:
@@ -84,9 +90,9 @@ class _Eyes:
 
     def until_change(self, rows: Ints, factor: Floats) -> Floats:
         """The ms until the next change of option, at this multiple of the baseline."""
-        first, ms = self._order[rows] == 0, self.ms[rows]
+        kind, ms = self._kind[rows], self.ms[rows]
         more = self._rng.standard_exponential(len(rows)) / (factor * self._scale[rows])
-        return np.maximum(self._change.time_of(first, self._change.exposure(first, ms) + more) - ms, 1e-6)
+        return np.maximum(self._change.time_of(kind, self._change.exposure(kind, ms) + more) - ms, 1e-6)
 
     def record(self, rows: Ints) -> None:
         self._trials.record(rows, self.cell[rows], self.ms[rows])
@@ -105,12 +111,13 @@ class _Eyes:
         self._trials.wait(rows, self._gaze.gaps_ms(later, len(rows), self._rng), later)
         before, before_ms = self.cell[rows], self.ms[rows]
         self._spent_ms[rows, before] += before_ms
-        own = circumstances(self._differences[rows], cells, order, before, before_ms, self._spent_ms[rows])
+        own = circumstances(self._differences[rows], cells, order, before_ms, self._spent_ms[rows])
+        self._kind[rows] = kinds(cells, order, before, self._differences.shape[1])
         self.cell[rows], self.ms[rows], self._scale[rows] = cells, 0.0, self._change.scale(own)
         self._scale[rows] *= np.exp(self._appeal[rows] * (2 * self.option(rows) - 1))
         if self._stay is not None:
             exposure = self._rng.standard_exponential(len(rows)) / self._stay.scale(own)
-            self.stay_ms[rows] = self._stay.time_of(order == 0, exposure)
+            self.stay_ms[rows] = self._stay.time_of(self._kind[rows], exposure)
 
 
 def _drawn(data: Observations, gaze: Gaze, rng: np.random.Generator) -> Observations:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 from scipy.linalg.lapack import dgtsv
 
-from maaddm_bridge.engines.joint.baseline import circumstances_of, leads
+from maaddm_bridge.engines.joint.baseline import circumstances_of, kinds_of, leads
 from maaddm_bridge.engines.joint.looks import Looks
 from maaddm_bridge.engines.joint.pilot import change_hazard
 
@@ -29,13 +29,13 @@ def stretches(data, drift, blanks_count=False, appeal=None):
     hazard = change_hazard(data, leans=appeal is not None)
     scales, trials = hazard.scale(circumstances_of(looks, data)), [[] for _ in data.trial]
     scales *= np.exp(-(appeal or 0) * (1 - 2 * looks.option) * leads(data, data)[looks.row])
-    on_cells, spent = iter(looks.of_dwell), np.zeros(len(looks.ms))
+    kinds, on_cells, spent = kinds_of(looks, data), iter(looks.of_dwell), np.zeros(len(looks.ms))
     for row, cell, ms in zip(data.dwell_row, data.dwell_cell, data.dwell_ms, strict=True):
         if cell < 0:
             trials[row] += [Stretch(ms, 0.0)] * blanks_count
             continue
         look = next(on_cells)
-        first, scale, before = np.array(looks.order[look] == 0), scales[look], spent[look]
+        kind, scale, before = kinds[look], scales[look], spent[look]
         spent[look] += ms
         changes = looks.changes[look] and np.isclose(spent[look], looks.ms[look])
         trials[row].append(
@@ -43,8 +43,8 @@ def stretches(data, drift, blanks_count=False, appeal=None):
                 ms,
                 drift[row, cell],
                 1 - 2 * looks.option[look],
-                lambda t, first=first, scale=scale, before=before: scale * hazard.exposure(first, before + t),
-                scale * hazard.rate(first, looks.ms[look]) if changes else None,
+                lambda t, kind=kind, scale=scale, before=before: scale * hazard.exposure(kind, before + t),
+                scale * hazard.rate(kind, looks.ms[look]) if changes else None,
             )
         )
     return trials

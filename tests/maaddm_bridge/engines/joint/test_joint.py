@@ -6,7 +6,7 @@ import maaddm_bridge
 from maaddm_bridge import ModelError, ModelSpec
 from maaddm_bridge.core.observations import end_to_end
 from maaddm_bridge.engines.joint import pilot
-from maaddm_bridge.engines.joint.baseline import circumstances_of
+from maaddm_bridge.engines.joint.baseline import circumstances_of, kinds_of
 from maaddm_bridge.engines.joint.looks import Looks, why_not_joint
 from maaddm_bridge.tables.study_tables import read_study
 from tests.maaddm_bridge.engines.joint import fine_grid
@@ -68,10 +68,10 @@ def test_with_no_pull_it_is_the_exact_method_times_a_model_of_gaze(tables, lean)
     joint, exact = (study_of(tables, add=add, deadline_ms=2600) for add in (list(lean)[:1], ["st"]))
     data = joint.participants[0]
     looks = Looks.of(data)
-    hazard, first = pilot.change_hazard(data, leans=bool(lean)), looks.order == 0
+    hazard, kind = pilot.change_hazard(data, leans=bool(lean)), kinds_of(looks, data)
     scale = hazard.scale(circumstances_of(looks, data))
-    gaze = looks.changes * np.log(scale * hazard.rate(first, looks.ms)) - scale * hazard.exposure(
-        first, looks.ms
+    gaze = looks.changes * np.log(scale * hazard.rate(kind, looks.ms)) - scale * hazard.exposure(
+        kind, looks.ms
     )
     values = TRUTH | REST | {"theta": np.array([[0.2], [1.0]]), "t_er": np.array([[600.0], [150.0]])}
     both = joint.model.density(data, "joint").pointwise(values | lean | {"pull": 0.0, "t_pull": 300.0})
@@ -112,7 +112,7 @@ def test_no_corner_of_the_prior_gives_more_than_the_density_of_t_er(tables):
 def test_the_baseline_finds_a_known_hazard():
     data = study_of(generate("hazard", 1.0, 1500, follows=False)).participants[0]
     looks, ms = Looks.of(data), np.array([250.0, 500.0, 900.0])
-    hazard, later = pilot.change_hazard(data), np.full(3, False)
+    hazard, later = pilot.change_hazard(data), kinds_of(looks, data)[looks.order > 0][:3]
     usual = hazard.scale(circumstances_of(looks, data))[looks.order > 0].mean()
     assert usual * hazard.exposure(later, ms) == pytest.approx(np.log1p((ms / 480) ** 3), rel=0.15)
     beyond = np.array([3.0, 777.0, 9000.0])
