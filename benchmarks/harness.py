@@ -1,4 +1,7 @@
-"""Timing and table printing that all benchmarks share."""
+"""Timing and table printing that all benchmarks share.
+
+Times are by the wall clock. On one core, as under `taskset -c 0`, they are CPU time, which load distorts least.
+"""
 
 from __future__ import annotations
 
@@ -21,24 +24,30 @@ class Cost:
     peak_mib: float
 
 
+def has_one_core() -> bool:
+    return sys.platform == "linux" and len(os.sched_getaffinity(0)) == 1
+
+
 def best_seconds(work: Callable[[], object], repeats: int = 5) -> float:
     """The shortest of several calls in this process."""
+    clock = time.process_time if has_one_core() else time.perf_counter
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
 def process_cost(command: Sequence[object], **environment: str) -> Cost:
-    """Wall time of a whole process, and the peak resident memory of it or its largest child."""
+    """The time of a whole process, and the peak resident memory of it or its largest child."""
     # A child's peak starts at that of the process it was forked from, so a bare interpreter starts it.
     meter = (
         "import resource, subprocess, sys, time\n"
         "start = time.perf_counter()\n"
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)\n"
-        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN)\n"
+        "print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"
     )
     done = subprocess.run(
         [sys.executable, "-c", meter, *map(str, command)],
@@ -48,7 +57,8 @@ def process_cost(command: Sequence[object], **environment: str) -> Cost:
     )
     if done.returncode:
         raise RuntimeError(done.stderr)
-    return Cost(*map(float, done.stdout.split()))
+    wall, cpu, peak_mib = map(float, done.stdout.split())
+    return Cost(cpu if has_one_core() else wall, peak_mib)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -2,13 +2,16 @@
 
     python -m benchmarks.sweep [--before DIR] [--only REGEX] [--sizes small usual large] [--warm-only]
 
-One simulated participant has 35, 350 or 3,500 trials. The real study is the food set in ../shared, with 4, 42 or 420
-participants. `--before` times another checkout beside this one, on the same files.
+One simulated participant has 35, 350 or 3,500 trials. The real study is the choices of a liked snack in Sepulveda
+et al. (2020), with 3, 31 or 310 participants. A real EDF and a real Pro Lab export are the same at every size.
+`--before` times another checkout beside this one, on the same files.
 """
 
 from __future__ import annotations
 
 import argparse
+import gzip
+import inspect
 import json
 import os
 import re
@@ -17,19 +20,30 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+import typer
 
-from benchmarks.harness import CHECKOUT, GAZEPREP, SHARED, Cost, print_table, process_cost
+import aoi_layouts
+import gazeprep
+import maaddm_bridge
+from benchmarks.harness import CHECKOUT, GAZEPREP, SHARED, Cost, has_one_core, print_table, process_cost
+from gazeprep.cli import build_app
 from gazeprep.demo import simulate_session, write_session
 
+PACKAGES = (gazeprep, maaddm_bridge, aoi_layouts)
 N_TRIALS = {"small": 35, "usual": 350, "large": 3500}
-N_PARTICIPANTS = {"small": 4, "usual": 42, "large": 420}
-FOOD = SHARED / "choice/yang_krajbich/food"
+N_PARTICIPANTS = {"small": 3, "usual": 31, "large": 310}
+SNACKS = SHARED / "choice/sepulveda_2020"
+REAL_EDF, REAL_EXPORT = (
+    SHARED / "eyelink/edf/mri-gamble.edf",
+    SHARED / "tobii/files/prolab_food_decision.tsv.gz",
+)
 
 SESSION, STUDY = "session.edf --layout clothing --exclude none", "fixations.csv --behavior trials.csv"
 # The output folders that commands start from.
@@ -46,7 +60,10 @@ COMMANDS = (
     "layout propose session.edf --layout clothing --out new.toml",
     "inspect session.edf",
     "inspect lab",
+    "inspect real.edf",
+    "inspect real.tsv",
     "convert session.edf --out new",
+    "convert real.tsv --out new",
     f"run {SESSION} --no-fit --no-report --out new",
     f"run {SESSION} --method both --out new",
     f"run {SESSION} --out new",
@@ -64,6 +81,7 @@ COMMANDS = (
     f"run {STUDY} --method both --out new",
     f"run {STUDY} --out new",
     "fit study --hierarchical --method static --out new",
+    "robustness study --no-fit",
     "analyze study --no-compare",
     "regress study 'log(rt_ms) ~ abs(value_advantage)'",
     "match study --group half --on rt_ms",
@@ -71,8 +89,8 @@ COMMANDS = (
 )
 
 SETUP = """
-import aoi_layouts, gazeprep, maaddm_bridge, gazeprep.robustness
-from gazeprep.demo import TRUTH
+import aoi_layouts, gazeprep, maaddm_bridge, gazeprep.report, gazeprep.robustness
+from gazeprep.demo import TRUTH, simulate_session
 recording, results = gazeprep.read("session.edf"), gazeprep.load("fitted")
 trials, dwells = results.model_tables()
 values = {name: TRUTH[name] for name in ("d", "t_er", "sigma", "omega", "theta", "phi")}
@@ -95,6 +113,9 @@ CALLS = (
     "gazeprep.match_participants(gazeprep.load('study'), group='half', on=['rt_ms'])",
     "gazeprep.export(results, 'hssm')",
     "gazeprep.robustness.check_robustness(results, no_fit=True, jobs=1)",
+    "gazeprep.report.render(results)",
+    "simulate_session(n_trials=len(results.trials))",
+    "aoi_layouts.preset_names()",
     "aoi_layouts.load('clothing')",
     "layout.locate(recording.fixations['x'], recording.fixations['y'])",
     "maaddm_bridge.simulate(trials, values, dwells)",
@@ -110,13 +131,15 @@ CALLS = (
 )
 # Runs in the checkout that is timed, so it imports nothing from this one.
 TIMER = """
-import json, sys, timeit, warnings
+import json, sys, time, timeit, warnings
 warnings.simplefilter("ignore")
-exec(sys.argv[1])
+exec(sys.argv[2])
 seconds = {}
-for call in sys.argv[2:]:
+for call in sys.argv[3:]:
+    timer = timeit.Timer(call, timer=getattr(time, sys.argv[1]), globals=globals())
     try:
-        seconds[call] = min(timeit.repeat(call, repeat=2, number=1, globals=globals()))
+        times = timer.repeat(2, 1)
+        seconds[call] = min(times + timer.repeat(min(int(0.3 / (times[1] + 1e-6)), 20), 1))
     except Exception as error:
         print(call, repr(error), file=sys.stderr)
 print(json.dumps(seconds))
@@ -150,10 +173,19 @@ class Bench(NamedTuple):
                 print(line, error, file=sys.stderr)
             return None
 
+    def warm_cost(self, line: str) -> Cost | None:
+        """A run that had to compile is repeated."""
+        self.prepare(line)
+        start = time.time()
+        cost = self.cost(line)
+        indexes = (path for package in PACKAGES for path in (self.checkout / package.__name__).rglob("*.nbi"))
+        return self.cost(line) if any(path.stat().st_mtime > start for path in indexes) else cost
+
     def seconds(self, calls: list[str]) -> dict[str, float]:
         self.prepare(" ".join([SETUP, *calls]))
         environment = os.environ | {"PYTHONPATH": str(self.checkout)}
-        command = [sys.executable, "-c", TIMER, SETUP, *calls]
+        clock = "process_time" if has_one_core() else "perf_counter"
+        command = [sys.executable, "-c", TIMER, clock, SETUP, *calls]
         done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
         if self.checkout == CHECKOUT and done.stderr.strip():
             print(done.stderr, file=sys.stderr)
@@ -165,8 +197,11 @@ def write_inputs(folder: Path, size: str) -> None:
     (folder / "lab").mkdir()
     for file in (edf, log):
         (folder / "lab" / file.name).hardlink_to(file)
-    for name in ("trials", "fixations"):
-        table = pd.read_csv(FOOD / f"{name}.csv.gz")
+    shutil.copyfile(REAL_EDF, folder / "real.edf")
+    (folder / "real.tsv").write_bytes(gzip.decompress(REAL_EXPORT.read_bytes()))
+    liked = pd.read_csv(SNACKS / "trials.csv.gz").query("frame == 'like'")
+    looks = pd.read_csv(SNACKS / "fixations.csv.gz").merge(liked[["participant", "trial"]])
+    for name, table in {"trials": liked, "fixations": looks}.items():
         number, names = pd.factorize(table["participant"], sort=True)
         copies = pd.concat(table.assign(participant=number + copy * len(names)) for copy in range(10))
         chosen = copies[copies["participant"] < N_PARTICIPANTS[size]]
@@ -184,7 +219,7 @@ def command_cell(benches: list[Bench], line: str, *, is_cold: bool = False) -> s
     for bench in benches:
         with tempfile.TemporaryDirectory() as empty:
             bench.prepare(line)
-            costs.append(bench.cost(line, NUMBA_CACHE_DIR=empty) if is_cold else bench.cost(line))
+            costs.append(bench.cost(line, NUMBA_CACHE_DIR=empty) if is_cold else bench.warm_cost(line))
     now, *before = costs
     if now is None:
         return "fails"
@@ -196,8 +231,6 @@ def command_cell(benches: list[Bench], line: str, *, is_cold: bool = False) -> s
 def command_rows(by_size: dict[str, list[Bench]], lines: list[str], with_cold: bool) -> Iterator[list[str]]:
     first = next(iter(by_size.values()))
     for line in lines:
-        for bench in first:  # so that its code is compiled
-            bench.cost(line)
         cells = [command_cell(benches, line) for benches in by_size.values()]
         if with_cold:
             cells.append(command_cell(by_size.get("usual", first), line, is_cold=True))
@@ -216,6 +249,18 @@ def call_rows(by_size: dict[str, list[Bench]], calls: list[str]) -> Iterator[lis
         yield [f"`{call}`", *cells]
 
 
+def not_swept() -> list[str]:
+    """The commands and the packages' functions that no line here names."""
+    commands = set(typer.main.get_group(build_app(None)).commands) - {line.split()[0] for line in COMMANDS}
+    functions = [
+        f"{package.__name__}.{name}("
+        for package in PACKAGES
+        for name in package.__all__
+        if inspect.isfunction(getattr(package, name))
+    ]
+    return [*commands, *(name for name in functions if not any(name in call for call in CALLS))]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--before", type=Path, metavar="DIR")
@@ -223,6 +268,8 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=N_TRIALS, default=list(N_TRIALS))
     parser.add_argument("--warm-only", action="store_true")
     given = parser.parse_args()
+    if missing := not_swept():
+        parser.error(f"COMMANDS and CALLS lack {missing}.")
     checkouts = [CHECKOUT, given.before.resolve()] if given.before else [CHECKOUT]
     lines, calls = ([text for text in texts if re.search(given.only, text)] for texts in (COMMANDS, CALLS))
     with tempfile.TemporaryDirectory() as name:
