@@ -28,7 +28,7 @@ def draw_layouts(
 
     A layout whose areas change has a panel for each of its first few conditions.
     """
-    from matplotlib.figure import Figure
+    from matplotlib.figure import Figure  # Only a picture needs it, and it is slow to import.
 
     panels = [
         (f"{title}\n{condition}".strip(), layout, areas)

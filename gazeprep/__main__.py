@@ -5,7 +5,7 @@ from gazeprep.core.process import tune_own_process
 
 def start() -> None:
     tune_own_process()
-    from gazeprep.cli import main
+    from gazeprep.cli import main  # The tuning must come before any library loads.
 
     main()
 

@@ -13,8 +13,9 @@ from gazeprep.core.errors import InputError, listing
 from gazeprep.core.recording import Recording
 from gazeprep.readers import smi
 from gazeprep.readers.dialects import catalogue
-from gazeprep.readers.dialects.dialect import Dialect, fits, mapped_positions
+from gazeprep.readers.dialects.dialect import Dialect, mapped_positions
 from gazeprep.readers.dialects.fixation_catalogue import FIXATION_DIALECTS, PLAIN_FIXATIONS
+from gazeprep.readers.dialects.not_recordings import why_no_recording
 from gazeprep.readers.dialects.recordings import read_dialect
 from gazeprep.readers.files import MAX_RECORDING_BYTES, InputFile
 from gazeprep.readers.fixation_table import read_fixation_table, useful_columns
@@ -103,10 +104,9 @@ def _read(grid: Grid, kind: Kind, settings: ReadSettings, path: Path | None) -> 
         return _ONLINE[kind](sheet_of(grid), settings)
     if kind in _SHEETS:
         return read_fixation_table(sheet_of(grid, useful_columns(grid.names, kind, settings)), kind, settings)
-    side_file = path and kind in catalogue.MESSAGE_COLUMNS and message_file(path)
-    if not side_file:
+    if not (path and kind.message_columns and (side_file := message_file(path))):
         return read_dialect(grid, kind, settings)
-    messages = _messages_in(side_file, *catalogue.MESSAGE_COLUMNS[kind], settings)
+    messages = _messages_in(side_file, *kind.message_columns, settings)
     # Only the Titta dialect keeps to the system clock, which the messages use.
     return read_dialect(
         grid, catalogue.TITTA if kind is catalogue.PRO_SDK else kind, settings, messages=messages
@@ -206,9 +206,8 @@ def _kind_of(
 
 def _vendor_kind(keys: Sequence[str], rows: FirstRows, above: Sequence[str]) -> Kind | None:
     header = "\n".join(keys)
-    for signature, reason in catalogue.NOT_RECORDINGS.items():
-        if fits(signature, header):
-            return reason
+    if reason := why_no_recording(header):
+        return reason
     # Lines above the table count towards a signature, but only over a line that names gaze or fixations.
     if len(keys) < 2 or not re.search(
         "gaze|fixation|timestamp|eyemovement|po[rg]x|regard|rawx|interestarea", header

@@ -27,17 +27,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from gazeprep.readers.dialects.dialect import Dialect
+from gazeprep.readers.dialects.dialect import Dialect, without
 from gazeprep.readers.units import TIME_UNITS, UNIT_SUFFIX
 
 # Pro Lab has named the screen's coordinates RCS and DACS, and has left them unnamed.
 _PX = "(?:dacs|rcs)?(?:px)?"
 _MM = "(?:dacs|rcs)mm"
-
-
-def _without(pattern: str) -> str:
-    """A part of a signature that fits if no column matches."""
-    return rf"\A(?![\s\S]*^(?:{pattern})$).*"
 
 
 PRO_LAB = Dialect(
@@ -90,7 +85,7 @@ STUDIO_3 = Dialect(
     name="Tobii Studio 3",
     signature=(
         ".*adcs(?:px|mm)|.*pointxmcspx|gazepointindex|studioevent|aoi.*hit|gazeeventtype",
-        _without("eyemovementtype.*|sensor|presentedmedianame|.*dacspx"),
+        without("eyemovementtype.*|sensor|presentedmedianame|.*dacspx"),
         "recordingtimestamp|gazeeventduration|.*(?:adcs|mcs)px",
     ),
     columns={
@@ -199,6 +194,7 @@ TITTA = Dialect(
     gaze_units=("fraction", "fraction"),
     validity="flags",
     events=(("msg message event events marker trigger",),),
+    message_columns=("system_time_stamp", "msg"),
     usual_names={"time": "system_time_stamp", "gaze": "left_gaze_point_on_display_area"},
 )
 
@@ -440,6 +436,7 @@ PUPIL_CORE = Dialect(
     time_units=("s",),
     gaze_units=("fraction-up", "fraction-up"),
     min_confidence=0.6,
+    message_columns=("timestamp", "label"),
     usual_names={"time": "gaze_timestamp", "gaze": "x_norm and y_norm"},
 )
 
@@ -454,6 +451,7 @@ NEON_PLAYER = Dialect(
     },
     time_units=("ns",),
     gaze_units=("px", None),
+    message_columns=("timestamp [ns]", "name"),
     usual_names={"time": "timestamp [ns]", "gaze": "gaze position on surface x [normalized] and its y"},
 )
 
@@ -517,55 +515,3 @@ VENDOR_DIALECTS = (
     PUPIL_CLOUD,
     NEON_PLAYER,
 )
-
-# Tables that lie beside recordings, by signature, and what to tell the user about them.
-NOT_RECORDINGS = {
-    ("toi", "interval|participant|recording"): (
-        "is a Tobii Pro Lab metrics export that holds only totals per area or interval. "
-        "Use a Data Export (Analyze > Data Export) or the event-based metrics instead."
-    ),
-    ("ia(?:dwelltime|fixationcount|label|id)", "recordingsessionlabel|trialindex"): (
-        "is a Data Viewer interest area report, which holds only totals per area. Export a fixation report instead."
-    ),
-    (
-        "recordingsessionlabel",
-        "averagefixationduration|fixationcount|current(?:sac|msg).*",
-        _without("timestamp"),
-    ): ("is a Data Viewer report of trial totals, saccades or messages. Export a fixation report instead."),
-    ("aoiname", "(?:net)?dwelltime(?:ms)?|entrytimems|glancescount"): (
-        "is a BeGaze table that holds only totals per area. Export single events (Event Statistics) or raw "
-        "data instead."
-    ),
-    ("aoiname", "timeviewed(?:sec)?|timeto1stviewsec"): (
-        "is a Gazepoint summary, which holds only totals per area. Use each user's all_gaze.csv instead."
-    ),
-    ("fixationid", "onsu?rf|fixationdetectedonsurface"): (
-        "is Pupil Labs' list of fixations on a surface. Use the gaze on that surface instead, which is exported "
-        "with it."
-    ),
-    ("gazetimestamp|worldindex", "normposx"): (
-        "is from Pupil Labs glasses, and its positions refer to a moving camera. Define the screen as a surface, "
-        "and use surfaces/gaze_positions_on_surface_<name>.csv."
-    ),
-    ("timestampns", "gazexpx"): (
-        "is from Pupil Labs glasses, and its positions refer to a moving camera. Map the gaze to the screen with "
-        "the Marker Mapper, and use that export's gaze.csv."
-    ),
-    ("systemtimestamp", "msg", _without(".*gazepoint.*")): (
-        "is a Titta message table, with no samples. Name the gaze file that it belongs to (the same name "
-        "without _msg); the messages are read along with it."
-    ),
-    ("gazepoint3dx(?:hucs)?(?:mm)?",): (
-        "is from head-mounted Tobii glasses, whose gaze points refer to a moving camera and not to a screen. "
-        "Export the fixations with their areas as a plain fixation table."
-    ),
-}
-
-# The columns of time and text in the file of messages that goes with a dialect's files.
-MESSAGE_COLUMNS = {
-    TITTA: ("system_time_stamp", "msg"),
-    PRO_SDK: ("system_time_stamp", "msg"),
-    PUPIL_CORE: ("timestamp", "label"),
-    PUPIL_CLOUD: ("timestamp [ns]", "name"),
-    NEON_PLAYER: ("timestamp [ns]", "name"),
-}

@@ -40,6 +40,8 @@ class Dialect:
     notes
         Where lines of another width lie between the rows: a message among them, with its cells joined by
         tabs, as a pattern with the groups `time` and `text`.
+    message_columns
+        The columns of time and text in a file of messages that lies beside the samples.
     blanks
         What the format writes for no label, besides the usual spellings of NA.
     min_confidence
@@ -63,6 +65,7 @@ class Dialect:
     prefixed_hits: bool = False
     media_in_fractions: bool = False
     notes: str | None = None
+    message_columns: tuple[str, str] | None = None
     blanks: tuple[str, ...] = ()
     min_confidence: float = 0.0
     has_capitals: bool = False
@@ -102,6 +105,11 @@ class Dialect:
             for role, patterns in self.columns.items()
             for (eye, word), axis in product(zip(EYES, self.eye_words, strict=True), "xy")
         }
+
+
+def without(pattern: str) -> str:
+    """A part of a signature that fits if no column matches."""
+    return rf"\A(?![\s\S]*^(?:{pattern})$).*"
 
 
 def fits(signature: Sequence[str], keys: str) -> bool:

@@ -12,7 +12,7 @@ period_start, trial_start
 
 from __future__ import annotations
 
-from gazeprep.readers.dialects.dialect import Dialect
+from gazeprep.readers.dialects.dialect import Dialect, without
 from gazeprep.readers.units import TIME_UNITS, UNIT_SUFFIX
 
 _FIX = "(?:fixation|fix|dwell)"
@@ -43,7 +43,7 @@ PLAIN_FIXATIONS = Dialect(
 
 DATA_VIEWER_FIXATIONS = Dialect(
     name="Data Viewer fixation report",
-    signature=("currentfix(?:start|end|duration|index|x|interestarea.*)", r"\A(?![\s\S]*^samplemessage$).*"),
+    signature=("currentfix(?:start|end|duration|index|x|interestarea.*)", without("samplemessage")),
     columns={
         "participant": "recordingsessionlabel datafile",
         "trial": "trialindex triallabel",

@@ -92,14 +92,14 @@ def runs_of(export: Export, kind: str, rows: Rows, times: Floats | None = None) 
     return Runs(members, run_starts(stretch, *map(np.nan_to_num, marks)))
 
 
-def event_table(eye: str, start_ms: Floats, duration_ms: Floats, **more: Any) -> pd.DataFrame:
+def event_table(eye: str, start_ms: Floats, duration_ms: Floats, **more: Floats) -> pd.DataFrame:
     """A table of fixations, saccades or blinks."""
     eyes = text_column([eye] * len(start_ms))
     times = {"start_ms": start_ms, "end_ms": start_ms + duration_ms, "duration_ms": duration_ms}
     return frame_of({"eye": eyes, **times, **more})
 
 
-def spans_table(eye: str, runs: Runs, clock: Clock, **more: Any) -> pd.DataFrame:
+def spans_table(eye: str, runs: Runs, clock: Clock, **more: Floats) -> pd.DataFrame:
     """Events that start and end midway between samples, as in Tobii's own metrics."""
     start = clock.start_of(runs.first)
     return event_table(eye, start, clock.end_of(runs.last) - start, **more)

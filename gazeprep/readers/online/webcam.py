@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gazeprep.core.account import Account
 from gazeprep.core.array_types import Floats, Ints
 from gazeprep.core.frames import frame_of, text_column
 from gazeprep.core.recording import Recording
@@ -45,7 +46,16 @@ class WebcamTrials:
     variables: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
     validations: Mapping[int, dict[str, float]] = field(default_factory=dict)
 
-    def recording(self, **fields: Any) -> Recording:
+    def recording(
+        self,
+        *,
+        file: str,
+        format: str,
+        participant: str | None,
+        name: str | None = None,
+        warnings: tuple[str, ...] = (),
+        left_out: Account = (),
+    ) -> Recording:
         """Lay the trials end to end, a second apart, and mark them as an EyeLink experiment would."""
         trial, time_ms, n_trials = self.trial, self.time_ms, len(self.ids)
         first_ms, last_ms = np.zeros((2, n_trials))
@@ -70,7 +80,12 @@ class WebcamTrials:
             screen=self.screen,
             rate_hz=round(1000 / float(steps_ms.mean()), 1) if steps_ms.any() else None,
             details={"webcam": True, "validations": validations},
-            **fields,
+            file=file,
+            format=format,
+            participant=participant,
+            name=name,
+            warnings=warnings,
+            left_out=left_out,
         )
 
     def _messages(self, onsets_ms: Floats, ends_ms: Floats) -> dict[str, Any]:

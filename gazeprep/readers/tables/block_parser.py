@@ -48,7 +48,7 @@ class BlockParser:
             block = block.replace(self.separator.join(self.names).encode(), b"")
         has_quotes = self.quoted and b'"' in block
         if self.compiled and not has_quotes:
-            from gazeprep.readers.tables.scanner import scan
+            from gazeprep.readers.tables.scanner import scan  # Small files start without numba.
 
             if parsed := scan(
                 block, self.wanted, self.separator, self.decimal or ".", self.width, self.notes

@@ -80,7 +80,7 @@ def check_whole(file: InputFile) -> None:
 def texts_of(file: InputFile, encoding: str | None, max_bytes: int) -> Iterator[tuple[str, Text]]:
     """The sheets of a workbook by name, or else the file's own text, of `max_bytes` at most."""
     if file.head.startswith(_WORKBOOK):
-        from gazeprep.readers.tables.workbook import sheet_texts
+        from gazeprep.readers.tables.workbook import sheet_texts  # Text files start without its library.
 
         yield from sheet_texts(file)
     else:
