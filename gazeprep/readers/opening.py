@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Unpack
 
 from pydantic import ValidationError
 
@@ -18,7 +18,7 @@ from gazeprep.core.errors import DataWarning, InputError, listing, nearest
 from gazeprep.core.screen import Screen
 from gazeprep.readers import eyelink, side_files
 from gazeprep.readers.files import MAX_IN_MEMORY_BYTES, MAX_RECORDING_BYTES, InputFile, OtherContentError
-from gazeprep.settings.reading import GazeUnit, ReadSettings, TableRole
+from gazeprep.settings.reading import ReadOptions, ReadSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,20 +31,6 @@ if TYPE_CHECKING:
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _RECORDING_SUFFIXES = {".edf", ".asc", ".gazedata"}
 _PICKLE = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
-
-
-class ReadOptions(TypedDict, total=False):
-    """The reading keys of `study.toml`, as keywords."""
-
-    screen_mm: str | tuple[float, float] | None
-    distance_mm: float | None
-    eye: Literal["auto", "left", "right"]
-    edf_reader: Literal["builtin", "pyedfread"]
-    time_unit: Literal["s", "ms", "us"] | None
-    gaze_unit: GazeUnit | None
-    interest_period: str | None
-    encoding: str | None
-    gaze_columns: Mapping[TableRole, str | int]
 
 
 def read(path: Source, screen: ScreenLike = None, **settings: Unpack[ReadOptions]) -> Recording:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from gazeprep.settings.detection import Detector
-from gazeprep.settings.reading import GazeUnit
+from gazeprep.settings.reading import ReadOptions
 from maaddm_bridge import Method, ModelOptions
 
 # What stands under a heading of `study.toml`, such as [log].
@@ -15,7 +15,7 @@ Table = Mapping[str, Any]
 Pair = tuple[float, float]
 
 
-class RunOptions(ModelOptions, total=False):
+class RunOptions(ModelOptions, ReadOptions, total=False):
     """docs/settings.md describes each."""
 
     file_pattern: str | None
@@ -28,15 +28,6 @@ class RunOptions(ModelOptions, total=False):
     scheduler: str | None
 
     screen: str | Pair | None
-    screen_mm: str | Pair | None
-    distance_mm: float | None
-    eye: Literal["auto", "left", "right"]
-    edf_reader: Literal["builtin", "pyedfread"]
-    time_unit: Literal["s", "ms", "us"] | None
-    gaze_unit: GazeUnit | None
-    encoding: str | None
-    interest_period: str | int | None
-    gaze_columns: Mapping[str, str]
 
     trials: Literal["messages", "blocks"]
     trial_start: str | None

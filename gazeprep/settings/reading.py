@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict
 
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator
 
@@ -146,3 +147,17 @@ class ReadSettings(Section):
             f"The file states a screen of {stated.width_px:g}x{stated.height_px:g} pixels, but `screen` is "
             f"{self.screen}. The setting was used; positions in pixels were not rescaled.",
         )
+
+
+class ReadOptions(TypedDict, total=False):
+    """The reading keys of `study.toml`, as keywords."""
+
+    screen_mm: str | tuple[float, float] | None
+    distance_mm: float | None
+    eye: Literal["auto", "left", "right"]
+    edf_reader: Literal["builtin", "pyedfread"]
+    time_unit: Literal["s", "ms", "us"] | None
+    gaze_unit: GazeUnit | None
+    interest_period: str | int | None
+    encoding: str | None
+    gaze_columns: Mapping[TableRole, str | int]
