@@ -50,7 +50,7 @@ SESSION, STUDY = "session.edf --layout clothing --exclude none", "fixations.csv 
 FOLDERS = {
     "features": f"run {SESSION} --no-fit --no-report",
     "fitted": f"run {SESSION} --method both",
-    "study": f"run {STUDY} --method both",
+    "study": f"run {STUDY} --method static",
 }
 COMMANDS = (
     "--help",
