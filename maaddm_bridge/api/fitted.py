@@ -128,7 +128,8 @@ class Fit(Shown):
         if alone:
             whose = "Each excluded participant's" if together else "Each participant's"
             sentences.append(
-                f"{whose} posterior was sampled by Metropolis-Hastings from a fitted proposal, "
+                f"{whose} posterior was sampled by adaptive importance sampling, followed where needed by "
+                "Metropolis-Hastings steps, and its draws were arranged "
                 f"in {self._chains(alone)}."
             )
         return sentences

@@ -13,7 +13,7 @@ from maaddm_bridge.core.parameters import Floats
 _DEPTH = 9.0
 _POINTS_PER_TERM, _MAX_POINTS, _RIDGE = 3, 3000, 1e-3
 # The least chance of passing, in case the emulator is wrong, and the share of the posterior that passes for certain.
-_LEAST_CHANCE, _CERTAIN = 0.1, 0.25
+_LEAST_CHANCE, _CERTAIN = 0.2, 0.25
 # An emulator whose error over the posterior is larger would only make the weights more uneven.
 _MAX_ERROR = 0.7
 

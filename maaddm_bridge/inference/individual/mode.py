@@ -116,7 +116,7 @@ def _scan(posterior: Posterior, index: int, mode: Floats, covariance: Floats) ->
         point = mode.copy()
         for share in shares:
             point[index] = ndtri(share)
-            height, point = _settle(posterior, point, covariance)
+            height, point = settle(posterior, point, covariance)
             height += point[index] ** 2 / 2
             found[share], best = (height, point.copy()), max(best, height)
             if not height > best - _HOPELESS:
@@ -125,7 +125,7 @@ def _scan(posterior: Posterior, index: int, mode: Floats, covariance: Floats) ->
     return Profile(shares, *(np.array([found[share][part] for share in shares]) for part in (0, 1)))
 
 
-def _settle(posterior: Posterior, point: Floats, covariance: Floats) -> tuple[float, Floats]:
+def settle(posterior: Posterior, point: Floats, covariance: Floats) -> tuple[float, Floats]:
     """Move the smooth parameters to their best by Newton steps, halved where they overshoot."""
     best, height, step = point, -np.inf, np.zeros_like(point)
     for _ in range(_NEWTON_STEPS):

@@ -30,6 +30,7 @@ class Posterior:
         self._low, self._offsets, self._rates = low, offsets, np.log1p((high - low) / offsets)
         self.start = ndtri(np.log1p((start - low) / offsets) / self._rates)
         self.multimodal = [i for i, own in enumerate(priors) if own.multimodal]
+        self.scales = np.flatnonzero(offsets < high - low)
         self._shaped = [(i, own) for i, own in enumerate(priors) if own.family != "uniform"]
 
     def __call__(self, u: Floats) -> tuple[float, Floats]:

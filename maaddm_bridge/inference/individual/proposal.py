@@ -9,14 +9,17 @@ import numpy as np
 
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.inference.individual.emulator import Screen
+from maaddm_bridge.inference.individual.ridges import Slice
 from maaddm_bridge.inference.individual.target import FLAT_VARIANCE, Target
 from maaddm_bridge.inference.parameter_map import ParameterMap
 
 # A t distribution this heavy-tailed covers a normal one best when its scale is a little under the variance.
 _DEGREES, _SCALE = 6.0, 0.85
 # The proposal's shares for the posterior, for the flattened posterior, and for the guards.
-_SHARES = (0.62, 0.3, 0.08)
-_FLATTENING, _LOOSE_SD = 0.42, 0.12
+_SHARES = (0.55, 0.35, 0.1)
+# The share of the ridge's slices at first, and later; and the power that evens out their masses.
+_FIRST_RIDGE_SHARE, _RIDGE_SHARE, _RIDGE_FLATTENING = 0.7, 0.2, 0.6
+_FLATTENING, _LOOSE_SD = 0.32, 0.12
 _MAX_COMPONENTS, _EM_STEPS, _POINTS_PER_NUMBER = 6, 6, 3
 
 
@@ -76,51 +79,72 @@ class Proposal:
 class Adaptation:
     """Draws from the proposal, weighs the draws by the posterior, and refits the proposal to all so far.
 
-    A chain sticks wherever the posterior far exceeds the proposal, so the tails matter most. They can be long
-    and bent: as d falls, ever more values of omega and the discounts fit. Part of the proposal therefore follows
-    a flattened posterior, which reaches along them.
+    A point weighs too much wherever the posterior far exceeds the proposal, so the tails matter most. Part of the
+    proposal therefore follows a flattened posterior, and part the `ridge`.
     """
 
-    def __init__(self, target: Target, rng: np.random.Generator) -> None:
+    def __init__(self, target: Target, rng: np.random.Generator, ridge: Sequence[Slice] = ()) -> None:
         self._target, self._rng = target, rng
         self._covariance = target.covariance
         normal = _single(target.mean, 1.2 * target.covariance)
-        self.proposal = Proposal(_blend([normal, _guards(target.mean, target.covariance)], [0.75, 0.25]))
+        self._ridge = _along(ridge) if ridge else None
+        first = _blend(
+            [normal, _guards(target.mean, target.covariance)], [0.6, 0.4] if ridge else [0.75, 0.25]
+        )
+        self.proposal = Proposal(self._with_ridge(first, _FIRST_RIDGE_SHARE))
         self._used: Counter[Proposal] = Counter()  # how many draws each proposal has made
-        self._points: list[Floats] = []
-        self._log_density: list[Floats] = []
-        self._fresh: list[Floats] = []  # the log weights of the present proposal's draws
-        self.points, self.weights = np.empty((0, target.size)), np.empty(0)
+        self.points, self._log_density = np.empty((0, target.size)), np.empty(0)
+        # At each point, the density of the present proposal, and the summed densities of all earlier draws.
+        self._present, self._earlier = np.empty(0), np.empty(0)
+        self.efficiency = 0.0  # the effective share of the last batch
 
     def draw(self, count: int) -> tuple[Floats, Floats, Floats]:
         """New points, with the posterior's and the proposal's log density at each."""
         points, tried = self.proposal.draw(count, self._target, self._rng)
         log_density, log_proposal = self._target.log_density(points), self.proposal.log_density(points)
+        earlier = np.zeros(count)
+        for used, draws in self._used.items():
+            if used is not self.proposal:
+                earlier += draws * np.exp(used.log_density(points))
         self._used[self.proposal] += tried
-        self._points.append(points)
-        self._log_density.append(log_density)
-        self._fresh.append(log_density - log_proposal)
+        self.points, self._log_density = (
+            np.vstack([self.points, points]),
+            np.append(self._log_density, log_density),
+        )
+        self._present, self._earlier = (
+            np.append(self._present, np.exp(log_proposal)),
+            np.append(self._earlier, earlier),
+        )
+        self.efficiency = _effective_size(_normalised(log_density - log_proposal)) / count
         return points, log_density, log_proposal
 
     @property
-    def efficiency(self) -> float:
-        """The effective share of the present proposal's draws."""
-        weights = _normalised(np.concatenate(self._fresh))
-        return _effective_size(weights) / len(weights)
+    def _pooled(self) -> Floats:
+        """All points together come from the mixture of the proposals so far (Cornuet, Marin, Mira & Robert 2012)."""
+        return self._earlier + self._used[self.proposal] * self._present
+
+    @property
+    def weights(self) -> Floats:
+        return _normalised(self._log_density - np.log(self._pooled))
+
+    @property
+    def capped_weights(self) -> Floats:
+        return _capped(self._log_density - np.log(self._pooled))
 
     def refit(self) -> None:
-        self.points, log_density, self._fresh = np.vstack(self._points), np.concatenate(self._log_density), []
-        # The pooled draws come from the mixture of all proposals so far.
-        log_pooled = np.log(
-            sum(count * np.exp(used.log_density(self.points)) for used, count in self._used.items())
-        )
-        self.weights = _capped(log_density - log_pooled)
-        core, _, self._covariance = self._fit(self.weights, self._covariance)
-        flattened, *moments = self._fit(_capped(_FLATTENING * log_density - log_pooled), self._covariance)
-        mixture, screen = _blend([core, flattened, _guards(*moments)], _SHARES), None
+        weights, self._earlier = self.capped_weights, self._pooled
+        core, _, self._covariance = self._fit(weights, self._covariance)
+        flat_weights = _capped(_FLATTENING * self._log_density - np.log(self._earlier))
+        flattened, *moments = self._fit(flat_weights, self._covariance)
+        mixture = self._with_ridge(_blend([core, flattened, _guards(*moments)], _SHARES), _RIDGE_SHARE)
+        log_mixture, screen = mixture.log_density(self.points), None
         if self._target.costly:
-            screen = Screen.fitted(self.points, log_density, mixture.log_density(self.points), self.weights)
+            screen = Screen.fitted(self.points, self._log_density, log_mixture, weights)
         self.proposal = Proposal(mixture, screen)
+        self._present = np.exp(log_mixture) * (screen.chance(self.points, log_mixture) if screen else 1.0)
+
+    def _with_ridge(self, mixture: Mixture, share: float) -> Mixture:
+        return _blend([mixture, self._ridge], [1 - share, share]) if self._ridge else mixture
 
     def _fit(self, weights: Floats, earlier: Floats) -> tuple[Mixture, Floats, Floats]:
         """A mixture fitted by expectation-maximisation, and the mean and covariance of the whole."""
@@ -148,10 +172,10 @@ def importance_sample(mapping: ParameterMap, rng: np.random.Generator) -> tuple[
     """Points and their weights: several times faster than chains, where only a posterior mean is needed."""
     target = Target(mapping)
     adaptation = Adaptation(target, rng)
-    for _ in range(2):
-        adaptation.draw(100 * target.size)
-        adaptation.refit()
-    return target.natural(adaptation.points), adaptation.weights
+    adaptation.draw(100 * target.size)
+    adaptation.refit()
+    adaptation.draw(100 * target.size)
+    return target.natural(adaptation.points), adaptation.capped_weights
 
 
 def _moments(points: Floats, weights: Floats, fallback: Floats) -> tuple[Floats, Floats]:
@@ -166,6 +190,11 @@ def _moments(points: Floats, weights: Floats, fallback: Floats) -> tuple[Floats,
 
 def _single(mean: Floats, covariance: Floats) -> Mixture:
     return Mixture(np.ones(1), mean[None], covariance[None])
+
+
+def _along(ridge: Sequence[Slice]) -> Mixture:
+    log_masses, centres, covariances = map(np.array, zip(*ridge, strict=True))
+    return Mixture(_normalised(_RIDGE_FLATTENING * log_masses), centres, covariances)
 
 
 def _guards(mean: Floats, covariance: Floats) -> Mixture:

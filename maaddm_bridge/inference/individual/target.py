@@ -8,6 +8,7 @@ from scipy.special import ndtr
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.inference.individual.mode import Profile, explore
 from maaddm_bridge.inference.individual.posterior import Posterior
+from maaddm_bridge.inference.individual.ridges import Slice, ridge_slices
 from maaddm_bridge.inference.parameter_map import ParameterMap
 
 _RIGHT_ANGLE = np.pi / 2
@@ -27,14 +28,24 @@ class Target:
         self.size, self.costly = posterior.size, mapping.method != "static"
         self.n_trials = len(mapping.data)
         mode, covariance, profiles = explore(posterior)
-        self.mean, spread = _angle(mode), np.sqrt(np.diag(covariance)) + 1e-9
-        stretch = (_angle(mode + spread) - _angle(mode - spread)) / (2 * spread)
-        self.covariance = covariance * np.outer(stretch, stretch)
         self._warps = {
-            index: _Warp(profile, self.mean, posterior.multimodal) for index, profile in profiles.items()
+            index: _Warp(profile, _angle(mode), posterior.multimodal) for index, profile in profiles.items()
         }
-        self.mean[posterior.multimodal] = 0.0
-        self.covariance[posterior.multimodal, posterior.multimodal] = FLAT_VARIANCE
+        self.mean, self.covariance = self._in_angles(mode, covariance)
+        self._at_mode = mode, covariance
+
+    def ridge(self) -> list[Slice]:
+        # A walk takes as long as a thousand draws of a cheap likelihood, and a hundred of a costly one.
+        slices = ridge_slices(self._posterior, *self._at_mode, walks=4 if self.costly else 1)
+        return [Slice(own.log_mass, *self._in_angles(own.centre, own.covariance)) for own in slices]
+
+    def _in_angles(self, centre: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+        """A normal distribution on the posterior's own coordinates, as one on these."""
+        spread, multimodal = np.sqrt(np.diag(covariance)) + 1e-9, self._posterior.multimodal
+        stretch = (_angle(centre + spread) - _angle(centre - spread)) / (2 * spread)
+        mean, covariance = _angle(centre), covariance * np.outer(stretch, stretch)
+        mean[multimodal], covariance[multimodal, multimodal] = 0.0, FLAT_VARIANCE
+        return mean, covariance
 
     def _shares(self, points: Floats) -> tuple[Floats, Floats]:
         """The shares of the ranges, and the log Jacobian: minus infinity outside them."""

@@ -7,7 +7,6 @@ from scipy import optimize, stats
 
 from maaddm_bridge import ModelError, fit, log_likelihood, log_posteriors, simulate
 from maaddm_bridge.core.spec import ModelSpec
-from maaddm_bridge.inference.individual import chains
 from maaddm_bridge.inference.parameter_map import ParameterMap
 from maaddm_bridge.tables.study_tables import read_study
 from tests.maaddm_bridge.studies import CLOTHING, calibration_ranks, design
@@ -149,17 +148,6 @@ def test_one_participant_who_cannot_be_fitted_does_not_stop_the_rest():
     assert set(fitted.parameters["participant"]) == {"p2"}
     assert "Participant p1 was not fitted. Only 3 trials" in fitted.warnings[0]
     assert "p3 was not fitted. The values of attribute 'b' are constant" in fitted.warnings[1]
-
-
-def test_short_chains_sample_on_and_are_marked_if_that_fails(tables, monkeypatch):
-    monkeypatch.setattr(chains, "_DRAWS", (30, 600))
-    assert fit(*tables, method="static").draws["p1", "static"]["d"].shape[1] == 600
-    monkeypatch.setattr(chains, "_DRAWS", (30,))
-    monkeypatch.setattr(chains, "_THINNING", (1,))
-    fitted = fit(*tables, method="static")
-    assert not fitted.parameters["converged"].any()
-    assert "did not converge" in fitted.warnings[0]
-    assert "1 of 1 fits did not reach" in fitted.estimation
 
 
 def test_values_on_a_tiny_scale_are_noticed(tables):
