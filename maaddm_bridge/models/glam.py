@@ -21,7 +21,7 @@ _PUBLISHED_LAPSE = 0.05
 class Glam(WholeOptions, RaceModel):
     @property
     def description(self) -> str:
-        return self.with_worth("gaze-weighted linear accumulator model (GLAM)")
+        return self.with_utility_text("gaze-weighted linear accumulator model (GLAM)")
 
     @property
     def meanings(self) -> dict[str, str]:
@@ -37,21 +37,21 @@ class Glam(WholeOptions, RaceModel):
 
     def declare(self, data: Observations, method: str) -> list[Parameter]:
         declared = {parameter.name: parameter for parameter in super().declare(data, method)}
-        rate, unit = declared["sigma"].start ** 2, self.unit_of_worth(data)
+        rate, unit = declared["sigma"].start ** 2, self.unit_of_worth(data) or 1.0
         lapse = _PUBLISHED_LAPSE if self.spec.lapse is None else self.spec.lapse
-        return [
+        own = [
             Parameter("v", 0.0, 0.01, min(1.2 * rate, 0.008), limits=(0.0, 1.0)),
             Parameter("theta", -2.0, 2.0, 0.3, null=1.0),
             Parameter("tau", 0.0, 20.0 / unit, 0.7 / unit, limits=(0.0, np.inf)),
             replace(declared["sigma"], start=declared["sigma"].start / 2),
             replace(declared["t_er"], fixed=0.0),
             replace(declared["lapse"], fixed=lapse),
-            *self.worth_parameters,
         ]
+        return self.with_utility_parameters(own)
 
     def drift_parts(self, data: Observations) -> list[DriftPart]:
         shares, racing = (data.shares @ data.option_seen).T, self.racing(data, ever_seen(data)).T
-        names = [parameter.name for parameter in self.worth_parameters]
+        names = [parameter.name for parameter in self.utility_parameters]
 
         def drifts(v: Any, theta: Any, tau: Any, *own: Any) -> list[Floats]:
             worth = self.worth_by_option(data, dict(zip(names, own, strict=True)))

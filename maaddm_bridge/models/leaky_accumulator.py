@@ -25,7 +25,7 @@ from maaddm_bridge.models.utilities import by_option
 class LeakyAccumulator(WholeOptions):
     @property
     def description(self) -> str:
-        return self.with_worth("gaze-dependent leaky accumulator (GLA)")
+        return self.with_utility_text("gaze-dependent leaky accumulator (GLA)")
 
     @property
     def meanings(self) -> dict[str, str]:
@@ -52,14 +52,14 @@ class LeakyAccumulator(WholeOptions):
         return True
 
     def declare(self, data: Observations, method: str) -> list[Parameter]:
-        start = 0.3 / self.unit_of_worth(data)
-        return [
+        start = 0.3 / (self.unit_of_worth(data) or 1.0)
+        own = [
             # A utility's parameters change the unit of worth, so only the order of magnitude is known.
             Parameter("beta", 0.0, 1000 * start, start, (0.0, np.inf), "lognormal", (start, 2.0)),
             Parameter("leak", 0.0, 1.0, 0.3, limits=(0.0, 1.0)),
             Parameter("theta", -1.0, 2.0, 0.6, null=1.0),
-            *self.worth_parameters,
         ]
+        return self.with_utility_parameters(own)
 
     def log_probabilities(self, data: Observations) -> Callable[[Values], Floats]:
         """A function that gives those of each choice, by point, option and trial."""

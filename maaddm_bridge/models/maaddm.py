@@ -5,12 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from maaddm_bridge.core.density import Values
 from maaddm_bridge.core.errors import ModelError
 from maaddm_bridge.core.observations import Observations
 from maaddm_bridge.core.parameters import Floats, Parameter
@@ -18,7 +14,7 @@ from maaddm_bridge.core.parts import DriftPart
 from maaddm_bridge.model import DiffusionModel
 from maaddm_bridge.model.ingredients import EXACT_LAPSE as EXACT_LAPSE
 from maaddm_bridge.models import maaddm_parts
-from maaddm_bridge.models.utilities import Utility
+from maaddm_bridge.models.option_worth import WorthModel
 
 MEANINGS = {
     "d": "drift per ms and unit of value",
@@ -28,24 +24,19 @@ MEANINGS = {
     "eta": "bonus for the option being looked at, in units of value",
     "omega": "weight of the first attribute",
 }
-# The mean difference between two ratings from 1 to 10, which the ranges of d and eta are made for.
-USUAL_DIFFERENCE = 3.3
 
 
-class Maaddm(DiffusionModel):
-    @cached_property
-    def utility(self) -> Utility | None:
-        return Utility(self.spec, self.attributes) if self.spec.utility else None
-
+class Maaddm(WorthModel, DiffusionModel):
     @property
     def description(self) -> str:
-        utility = f", with the utility {self.utility.text}" if self.utility else ""
         if not self._has_phi:
-            return f"attentional drift-diffusion model (aDDM){utility}"
+            return self.with_utility_text("attentional drift-diffusion model (aDDM)")
         rule = {"product": "= theta x phi", "free": "free"}.get(self.spec.gamma, f"= {self.spec.gamma}")
         gamma = f", gamma {rule}" if self._has_theta else ""
         weights = ", equal attribute weights" if self.spec.no_omega else ""
-        return f"multi-attribute attentional drift-diffusion model (maaDDM){gamma}{weights}{utility}"
+        return self.with_utility_text(
+            f"multi-attribute attentional drift-diffusion model (maaDDM){gamma}{weights}"
+        )
 
     @property
     def meanings(self) -> dict[str, str]:
@@ -59,7 +50,6 @@ class Maaddm(DiffusionModel):
                 for i, name in later
             }
             | {f"weight_{name}": f"weight of {name}" for name in self.attributes}
-            | (self.utility.meanings if self.utility else {})
         )
 
     @property
@@ -67,14 +57,9 @@ class Maaddm(DiffusionModel):
         reads = {
             "gamma": self._has_theta and self._has_phi,
             "no_omega": self._has_omega,
-            "parameters": self.utility is not None,
             "discount": self.utility is not None,
         }
-        return super().settings | {"additive", "utility", "unseen"} | {name for name in reads if reads[name]}
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.utility.columns if self.utility else ()
+        return super().settings | {"additive", "unseen"} | {name for name in reads if reads[name]}
 
     @property
     def _has_theta(self) -> bool:
@@ -116,13 +101,9 @@ class Maaddm(DiffusionModel):
             eta,
             *(share.unused_if(spec.no_omega or not self._has_omega) for share in self._attribute_shares()),
         ]
-        if self.utility is None:
-            return [d, *shared, *own]
-        if taken := {p.name for p in self.utility.parameters} & {p.name for p in (d, *shared, *own)}:
-            raise ModelError(f"parameters: the model has a `{min(taken)}` of its own. Choose another name.")
-        own += self.utility.parameters
-        d, own[own.index(eta)] = self._on_utility_scale(data, d, eta, own)
-        return [d, *shared, *own]
+        if self.utility:
+            d, own[own.index(eta)] = self._on_utility_scale(data, d, eta)
+        return self.with_utility_parameters([d, *shared, *own])
 
     def _attribute_shares(self) -> list[Parameter]:
         """Shares whose beta priors make all sets of attribute weights equally likely."""
@@ -134,19 +115,12 @@ class Maaddm(DiffusionModel):
         ]
 
     def _on_utility_scale(
-        self, data: Observations, d: Parameter, eta: Parameter, others: list[Parameter]
+        self, data: Observations, d: Parameter, eta: Parameter
     ) -> tuple[Parameter, Parameter]:
         """The two parameters whose size depends on the unit of worth, which a utility's parameters can change."""
-        assert self.utility is not None
-        starts = {p.name: self.spec.fixed.get(p.name, p.start) for p in others}
-        free = [p for p in self.utility.parameters if p.name not in self.spec.fixed]
-        units = []
-        for moved in [{}, *({p.name: end} for p in free for end in (p.low, p.high))]:
-            with np.errstate(all="ignore"):
-                worth = self.worth(data, starts | moved)
-                spreads = np.fmax.reduce(worth, axis=1) - np.fmin.reduce(worth, axis=1)
-            spreads = spreads[np.isfinite(spreads) & (spreads > 0)]
-            units += [float(spreads.mean()) / USUAL_DIFFERENCE] if spreads.size else []
+        free = [p for p in self.utility_parameters if p.name not in self.spec.fixed]
+        ends = ({p.name: end} for p in free for end in (p.low, p.high))
+        units = [unit for moved in ({}, *ends) if (unit := self.unit_of_worth(data, moved))]
         unit, start = units[0] if units else 1.0, d.start
         smallest = max(min(units, default=1.0), unit / 1000)
         d = Parameter("d", 0.0, d.high / smallest, start / unit)
@@ -162,38 +136,10 @@ class Maaddm(DiffusionModel):
         unseen = [maaddm_parts.unseen_part(data, self.spec.unseen)] if self.spec.unseen else []
         return [*values, maaddm_parts.bonus_part(data), *unseen]
 
-    def worth(self, data: Observations, values: Values) -> Floats:
-        count = len(self.attributes)
-        equal = maaddm_parts.equal_shares(count)
-        values = {**equal, **values}
-        if self.utility:
-            worth = self.utility.worth(data, values).reshape(-1, len(data)).T
-        else:
-            shares = [np.reshape(values[name], (-1, 1)) for name in equal]
-            worth = np.sum(
-                [maaddm_parts.attribute_weight(i, data.values[:, :, i], shares) for i in range(count)], axis=0
-            )
-        return np.where(maaddm_parts.on_screen(data), worth, data.values[:, :, 0])
-
-    def check_given(self, data: Observations, method: str, given: Mapping[str, float]) -> None:
-        super().check_given(data, method, given)
-        if self.utility:
-            starts = {parameter.name: parameter.start for parameter in self.declare(data, method)}
-            if all(parameter.name in given for parameter in self.utility.parameters):
-                self.utility.check_finite(data, starts | dict(given))
-
     def check_identifiable(self, data: Observations, method: str) -> None:
-        if self.utility is None:
-            return
-        parameters = self.parameters(data, method)
-        starts = {p.name: p.start if p.fixed is None else p.fixed for p in parameters}
-        free = [p for p in parameters if p.fixed is None]
-        for moved in [
-            {},
-            *({p.name: p.low + share * (p.high - p.low)} for p in free for share in (1e-6, 1 - 1e-6)),
-        ]:
-            self.utility.check_finite(data, starts | moved)
-        self.refuse_confounded(data, parameters)
+        super().check_identifiable(data, method)
+        if self.utility:
+            self.refuse_confounded(data, self.parameters(data, method))
 
     def derived(self, values: Mapping[str, Floats]) -> dict[str, Floats]:
         reported = {}

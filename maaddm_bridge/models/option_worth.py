@@ -1,7 +1,8 @@
-"""Models in which gaze weighs an option as a whole: its utility, or else the mean of its attributes."""
+"""Models in which an option has a worth apart from gaze: its utility, or else a weighted mean of its attributes."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,19 +12,17 @@ from maaddm_bridge.core.errors import ModelError
 from maaddm_bridge.core.observations import Observations
 from maaddm_bridge.core.parameters import Floats, Parameter
 from maaddm_bridge.model import Model
-from maaddm_bridge.models.maaddm import USUAL_DIFFERENCE
-from maaddm_bridge.models.maaddm_parts import equal_shares
-from maaddm_bridge.models.utilities import Utility
+from maaddm_bridge.models.maaddm_parts import attribute_weight, equal_shares, on_screen
+from maaddm_bridge.models.utilities import Utility, by_option
+
+# The mean difference between two ratings from 1 to 10, which the parameters' default ranges are made for.
+_USUAL_DIFFERENCE = 3.3
 
 
-class WholeOptions(Model):
+class WorthModel(Model):
     @cached_property
     def utility(self) -> Utility | None:
         return Utility(self.spec, self.attributes) if self.spec.utility else None
-
-    @property
-    def methods(self) -> tuple[str, ...]:
-        return ("static",)
 
     @property
     def meanings(self) -> dict[str, str]:
@@ -31,43 +30,75 @@ class WholeOptions(Model):
 
     @property
     def settings(self) -> frozenset[str]:
-        return super().settings | ({"utility", "parameters"} if self.utility else set())
+        return super().settings | ({"utility", "parameters"} if self.utility else {"utility"})
 
     @property
     def columns(self) -> tuple[str, ...]:
         return self.utility.columns if self.utility else ()
 
     @property
-    def worth_parameters(self) -> list[Parameter]:
+    def utility_parameters(self) -> list[Parameter]:
         return self.utility.parameters if self.utility else []
 
-    def with_worth(self, description: str) -> str:
-        if self.utility:
-            return f"{description}, with the utility {self.utility.text}"
-        merged = "; an option's value is the mean of its attributes" if len(self.attributes) > 1 else ""
-        return description + merged
+    def with_utility_parameters(self, own: Sequence[Parameter]) -> list[Parameter]:
+        if taken := {p.name for p in self.utility_parameters} & {p.name for p in own}:
+            raise ModelError(f"parameters: the model has a `{min(taken)}` of its own. Choose another name.")
+        return [*own, *self.utility_parameters]
+
+    def with_utility_text(self, description: str) -> str:
+        return f"{description}, with the utility {self.utility.text}" if self.utility else description
 
     def worth_by_option(self, data: Observations, values: Values) -> Floats:
-        """By (..., option, trial), where the parameters' values are by (..., trial)."""
-        if self.utility is None:
-            return data.values.mean(axis=2).T
-        return self.utility.worth(data, {**equal_shares(len(self.attributes)), **values})
+        """By (..., option, trial), where `values` are by (..., trial). Without their shares, attributes count alike."""
+        equal = equal_shares(len(self.attributes))
+        values = {**equal, **values}
+        if self.utility:
+            return self.utility.worth(data, values)
+        shares = [by_option(values[name]) for name in equal]
+        return np.sum([attribute_weight(i, own, shares) for i, own in enumerate(data.values.T)], axis=0)
 
     def worth(self, data: Observations, values: Values) -> Floats:
-        return self.worth_by_option(data, values).reshape(-1, len(data)).T
+        worth = self.worth_by_option(data, values).reshape(-1, len(data)).T
+        return np.where(on_screen(data), worth, data.values[:, :, 0])
 
-    def unit_of_worth(self, data: Observations) -> float:
-        """How far apart the options' worths usually lie, where ratings from 1 to 10 give 1."""
-        worth = self.worth(data, {parameter.name: parameter.start for parameter in self.worth_parameters})
-        return (
-            float(np.nanmean(np.nanmax(worth, axis=1) - np.nanmin(worth, axis=1))) / USUAL_DIFFERENCE or 1.0
-        )
+    def unit_of_worth(self, data: Observations, moved: Mapping[str, float] | None = None) -> float | None:
+        """How far apart the options' worths usually lie, where ratings from 1 to 10 give 1; None if they never do.
+
+        The utility's parameters are at their starts or fixed values, but for those that are `moved`.
+        """
+        starts = {p.name: p.start for p in self.utility_parameters}
+        with np.errstate(all="ignore"):
+            worth = self.worth(data, {**starts, **self.spec.fixed, **(moved or {})})
+            spreads = np.fmax.reduce(worth, axis=1) - np.fmin.reduce(worth, axis=1)
+        spreads = spreads[np.isfinite(spreads) & (spreads > 0)]
+        return float(spreads.mean()) / _USUAL_DIFFERENCE if spreads.size else None
+
+    def check_given(self, data: Observations, method: str, given: Mapping[str, float]) -> None:
+        super().check_given(data, method, given)
+        if self.utility and all(parameter.name in given for parameter in self.utility.parameters):
+            self.utility.check_finite(data, {**equal_shares(len(self.attributes)), **given})
 
     def check_identifiable(self, data: Observations, method: str) -> None:
-        names = [parameter.name for parameter in self.declare(data, method)]
-        if taken := [name for name in names if names.count(name) > 1]:
-            raise ModelError(f"parameters: the model has a `{taken[0]}` of its own. Choose another name.")
-        if self.utility:
-            self.utility.check_finite(
-                data, {parameter.name: parameter.start for parameter in self.worth_parameters}
-            )
+        """A utility must be finite at both ends of each parameter's range."""
+        if self.utility is None:
+            return
+        parameters = self.parameters(data, method)
+        starts = equal_shares(len(self.attributes))
+        starts |= {p.name: p.start if p.fixed is None else p.fixed for p in parameters}
+        free = [p for p in parameters if p.fixed is None]
+        ends = ({p.name: p.low + share * (p.high - p.low)} for p in free for share in (1e-6, 1 - 1e-6))
+        for moved in ({}, *ends):
+            self.utility.check_finite(data, starts | moved)
+
+
+class WholeOptions(WorthModel):
+    """Gaze weighs an option as a whole, by one likelihood."""
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return ("static",)
+
+    def with_utility_text(self, description: str) -> str:
+        if self.utility or len(self.attributes) == 1:
+            return super().with_utility_text(description)
+        return f"{description}; an option's value is the mean of its attributes"
