@@ -10,6 +10,8 @@ from __future__ import annotations
 
 import argparse
 import sys
+import time
+import timeit
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -19,7 +21,7 @@ import pandas as pd
 from scipy import stats
 
 import maaddm_bridge
-from benchmarks.harness import SHARED, best_seconds, print_table
+from benchmarks.harness import SHARED, print_table
 from gazeprep.parallel import Runner
 from maaddm_bridge.core.observations import Observations, end_to_end
 from maaddm_bridge.model import build_model
@@ -50,7 +52,11 @@ def speed(_: Runner) -> Iterator[Row]:
         data, times = _observations(folder), {}
         for method, add in (("exact", ()), ("joint", ()), ("joint", ("lean",))):
             density = _model(data, add).density(data, method)
-            times[method, add] = best_seconds(partial(density.totals, _USUAL), 7) / len(data) * 1e6
+            times[method, add] = (
+                min(timeit.repeat(partial(density.totals, _USUAL), timer=time.process_time, number=1))
+                / len(data)
+                * 1e6
+            )
         exact = times.pop(("exact", ()))
         for (_, add), most in zip(times, (15, 40), strict=True):
             own = times["joint", add]
@@ -104,7 +110,7 @@ def generators(_: Runner) -> Iterator[Row]:
         yield check, result, f"theta {theta} +- .05", abs(found["theta"][0] - theta) <= 0.05
     for seed, generator in enumerate(("hazard", "linger"), 20):
         pull, error = _pooled(
-            generate(generator, 0.35, 300, 30, False, seed=seed), {"theta": 0.35, "pull": 0.0}
+            generate(generator, 0.35, 300, 30, False, seed=seed), {"theta": 0.35, "pull": 0.1}
         )["pull"]
         yield (
             f"`{generator}` gaze that ignores the decision",

@@ -31,7 +31,7 @@ _WEIGHTS = np.array([_PLAIN[1], _AFTER_CUSP[1]]) / (2 * math.sqrt(2 * math.pi))
 # How long a piece may be: in normal scores, in log time left, in widths of the flux's first rise, and as a multiple
 # of its distance from a cusp. One that starts at a cusp gets this share of those.
 _SCORES, _LOG_TIMES, _RISES, _FROM_CUSP, _AT_CUSP = 2.4, 2.5, 4.5, 4.0, 0.55
-_ROUNDING = 3e-15
+_ROUNDING, _NEAR = 3e-15, 1e-9
 
 
 class Timing(NamedTuple):
@@ -45,6 +45,9 @@ class Timing(NamedTuple):
     last: float
     closing: float  # when the bounds meet
     distance: float  # from the start to the bound
+    bends: tuple[
+        float, float
+    ]  # the normal scores at which the pull begins and ends its rise, and a piece ends
 
 
 @inlined_helper
@@ -82,13 +85,16 @@ def place_nodes(timing: Timing, begin: float, end: float, longest: float, work: 
         width = log_times / spread
         if score > -timing.reach:
             width = min(width, share * _SCORES + max(score - timing.reach, 0.0))
-        final = score - lowest <= width
-        width = score - lowest if final else min(width, 0.5 * (score - lowest))
+        stop = lowest
+        for bend in timing.bends:
+            stop = max(stop, bend) if bend < score - _NEAR else stop
+        reaches = score - stop <= width
+        width = score - stop if reaches else min(width, 0.5 * (score - stop))
         for node in range(4):
             work[unsigned(SCORE + count + node)] = score - width * _PLACES[cusp, node]
             work[unsigned(WEIGHT + count + node)] = width * _WEIGHTS[cusp, node]
         count += 4
-        if final:
+        if reaches and stop == lowest:
             break
         score, cusp = score - width, 0
         left = timing.median * math.exp(spread * score)

@@ -20,6 +20,8 @@ from maaddm_bridge.kernel import inlined_helper
 _LOG_PRECISION, _LOG_LEAST_USUAL = -9.0, -9.0
 # A fixed t_er is one that hardly varies.
 _LEAST_T_ER_MS, _LEAST_SPREAD = 1e-3, 1e-5
+# A weaker pull bends the integrand too little to need nodes of its own.
+_WEAK_PULL = 0.3
 
 
 @inlined_helper
@@ -48,7 +50,11 @@ def _timing(
     first, least_left = max(response - median * stretch, onset), 1e-6 if censored else median / stretch
     closing = 1.0 / collapse if collapse > 0.0 else math.inf
     last = min(response - max(least_left, 1e-14 * response), 0.999 * closing)
-    return Timing(response, median, spread, reach, first, last, closing, distance)
+    bends = (math.inf, math.inf)
+    if abs(inputs[input_layout.PULL]) > _WEAK_PULL:
+        rise = math.log(1.5 * inputs[input_layout.T_PULL] * inputs[input_layout.TIME_SCALE] / median)
+        bends = (rise / spread, (rise - math.log(3.0)) / spread)
+    return Timing(response, median, spread, reach, first, last, closing, distance, bends)
 
 
 def relative_density(

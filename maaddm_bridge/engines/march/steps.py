@@ -49,6 +49,11 @@ _MAX_MODES = 2000.0
 _DECAY = 4.0
 # The modes that a switch adds fall as 1 / k**3, so they are far smaller than their bound.
 _LOG_SLACK, _CUBIC = 3.0, 0.35
+# Kicks leave an error of their own, beside which further modes gain nothing.
+_LOG_KICKED_SLACK = 4.0
+# The errors of a lean add up over stages, so more than this many get finer steps. They are also large where the flux
+# first rises, so a short trial gets about this many steps.
+_LEAN_STAGES, _LEAN_STEPS = 4.0, 12.0
 # Drifts far stronger than people's cancel all digits. The march then stops, which makes the density too small.
 _LOG_CANCELLED, _LOG_OVERFLOW = 27.0, 300.0
 _ACROSS = np.array(np.polynomial.legendre.leggauss(32)) / 2
@@ -101,11 +106,12 @@ def march(
         if final:
             length = timing.last - time
         if shape is not None:
-            lean_rate = stage[LEAN_RATE] / length
+            lean_rate = stage[LEAN_RATE] * max(n / _LEAN_STAGES, 1.0) / length
             if lean_rate != 0.0:
                 before = exposure(hazards, stage[TABLE], look_ms)
                 lean_rate *= exposure(hazards, stage[TABLE], look_ms + length * per_time) - before
-            steps = count_steps(length, drift, leak, lean_rate, request.time_scale)
+                steps += int(_LEAN_STEPS * length / timing.response)
+            steps = max(steps, count_steps(length, drift, leak, lean_rate, request.time_scale))
             length /= steps
         longest = _DECAY / (0.5 * drift * drift + HALF_PI_SQUARED + 3.0 * stage[LATE_PACE])
         for _ in range(steps):
@@ -144,7 +150,8 @@ def march(
                             nodes, stage, look_ms, per_time, width, drift, shape, kick, earlier, hazards, work
                         )
 
-            log_allowed = request.log_tolerance + (_LOG_SLACK if time > 0.0 else 0.0)
+            slack = _LOG_KICKED_SLACK if kicked else _LOG_SLACK
+            log_allowed = request.log_tolerance + (slack if time > 0.0 else 0.0)
             depth = min(max(log_mass + request.highest_late - log_allowed, 4.0), 35.0)
             most = _MAX_MODES
             if time > 0.0:
