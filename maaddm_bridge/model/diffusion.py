@@ -32,7 +32,7 @@ from maaddm_bridge.engines.simulated_trials import (
 )
 from maaddm_bridge.engines.wiener.simulator import Diffusion
 from maaddm_bridge.model.base import Model
-from maaddm_bridge.model.ingredients import MEANINGS, added_parameters, basic_parameters
+from maaddm_bridge.model.ingredients import MEANINGS, added_parameters, basic_parameters, with_spread_prior
 
 Inputs = dict[int, str | Part]
 
@@ -97,7 +97,8 @@ class DiffusionModel(Model):
             clock_ms = np.array([2000.0])
         clock_ms = np.sort(clock_ms[clock_ms > 0])
         basic = basic_parameters(self.spec, method, clock_ms, "st" in added)
-        return basic + added_parameters(self.spec, added, self.attributes, clock_ms, basic[0])
+        declared = basic + added_parameters(self.spec, added, self.attributes, clock_ms, basic[0])
+        return list(map(with_spread_prior, declared)) if "st" in added and method != "static" else declared
 
     def typical(self) -> dict[str, float]:
         latencies = {f"latency_{name}": 100.0 + 200.0 * i for i, name in enumerate(self.attributes)}

@@ -11,6 +11,13 @@ from maaddm_bridge.core.spec import ModelSpec
 
 EXACT_LAPSE = 0.01
 POSITIVE = (0.0, math.inf)
+# The priors where t_er varies. Under flat ones, much of a real posterior lies where the decision is made at once and
+# t_er is the whole trial, and theta then rests on the first look alone.
+_WITH_SPREAD = {
+    "t_er": ("lognormal", (400.0, 0.6)),
+    "st": ("normal", (100.0, 250.0)),
+    "sigma": ("lognormal", (0.027, 0.4)),
+}
 
 MEANINGS = {
     "t_er": "non-decision time in ms; the exact method counts only the part of it spent looking at cells",
@@ -103,3 +110,8 @@ def added_parameters(
         ],
     }
     return [parameter for name, own in by_ingredient.items() if name in added for parameter in own]
+
+
+def with_spread_prior(parameter: Parameter) -> Parameter:
+    family, shape = _WITH_SPREAD.get(parameter.name, (parameter.family, parameter.shape))
+    return replace(parameter, family=family, shape=shape)
