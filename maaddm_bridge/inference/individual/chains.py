@@ -15,8 +15,8 @@ from maaddm_bridge.inference.individual.proposal import Adaptation
 from maaddm_bridge.inference.individual.target import Target
 
 _CHAINS, _MIN_DRAWS = 4, 300
-# The effective size of the weighted points at which chains are first made from them, and its growth with each try.
-_FIRST_SIZE, _SIZE_PER_PARAMETER, _GROWTH = 750, 40, 1.35
+# The effective size of the weighted points at which chains are first made from them, and the step of its growth.
+_FIRST_SIZE, _SIZE_PER_PARAMETER, _GROWTH = 750, 40, 0.15
 _MAX_ROUNDS, _MAX_BATCH = 24, 4000
 # If a smaller share of the draws is useful after so many rounds, as with many parameters, chains take local steps.
 _POOR_EFFICIENCY, _FIRST_ROUNDS = 0.04, 7
@@ -43,26 +43,25 @@ def _importance_attempts(
     scale = 1 if target.costly else 2
     wanted = scale * float(max(_FIRST_SIZE, _SIZE_PER_PARAMETER * target.size))
     batch = smallest = scale * 50 * target.size
-    efficiencies = []
+    efficiencies, growth = [], 1.0
     for _ in range(_MAX_ROUNDS):
         adaptation.draw(batch)
         weights = adaptation.weights
         size, efficiency = 1 / (weights @ weights), adaptation.efficiency
         if size > 0.9 * wanted:
-            yield _importance_chains(
-                adaptation.points, weights, max(_MIN_DRAWS, int(2 * size / _CHAINS)), rng
-            )
-            wanted = _GROWTH * size
+            draws = max(_MIN_DRAWS, int(2 * size / _CHAINS))
+            yield _importance_chains(adaptation.points, weights, draws, rng)
+            growth = min(growth + _GROWTH, 1.5)
+            wanted = growth * size
         adaptation.refit()
         efficiencies.append(efficiency)
         if len(efficiencies) >= _FIRST_ROUNDS and max(efficiencies[-3:]) < _POOR_EFFICIENCY:
             return
         # A refitted proposal does better than the last, and the more so the poorer that was.
-        needed, most = (
-            (wanted - size) / np.sqrt(efficiency),
-            max(len(weights) * (0.5 + 3 * efficiency), smallest),
-        )
-        batch = int(np.clip(needed, smallest / 2, min(most, max(_MAX_BATCH, 2 * smallest))))
+        needed = (wanted - size) / np.sqrt(efficiency)
+        # A poor one is refitted again soon.
+        most = max(min(len(weights) * (0.5 + 3 * efficiency), _MAX_BATCH), smallest)
+        batch = int(np.clip(needed, smallest / 2, most))
 
 
 def _importance_chains(points: Floats, weights: Floats, draws: int, rng: np.random.Generator) -> Floats:

@@ -22,6 +22,10 @@ _HOPELESS, _NEGLIGIBLE = 30.0, 11.0
 _NEWTON_STEPS, _RESTARTS, _SEARCH = 5, 4, {"ftol": 1e-7, "gtol": 0.05, "maxiter": 10}
 # In SDs of the posterior, as the trials' gradients suggest it; and how far the curvature may depart from theirs.
 _NEARBY, _CURVATURE_STEP, _CURVATURES = 2.0, 0.2, (0.25, 25.0)
+# The share of the scan's last move that its next one starts from.
+_TREND = 0.7
+# The scan is repeated from its best point if an SD there differs by more than this share.
+_SAME_SD = 0.3
 _IMPOSSIBLE = 1e12
 
 
@@ -68,7 +72,9 @@ def explore(posterior: Posterior) -> tuple[Floats, Floats, dict[int, Profile]]:
             if abs(coarse.shares[best] - ndtr(mode[index])) < 2 / _COARSE_POINTS:
                 break
             # The walk's Newton steps are only as good as the curvature where it set out.
-            mode, covariance = _climb(posterior, coarse.points[best])
+            used, (mode, covariance) = covariance, _climb(posterior, coarse.points[best])
+            if np.allclose(np.sqrt(np.diag(used)), np.sqrt(np.diag(covariance)), rtol=_SAME_SD):
+                break
         profiles[index] = fine = _refine(posterior, index, coarse)
         mode, covariance = _climb(posterior, fine.points[fine.log_density.argmax()])
     return mode, covariance, profiles
@@ -113,10 +119,12 @@ def _scan(posterior: Posterior, index: int, mode: Floats, covariance: Floats) ->
     found: dict[float, tuple[float, Floats]] = {}
     best = -np.inf
     for shares in (grid[here:], grid[:here][::-1]):
-        point = mode.copy()
-        for share in shares:
+        point, trend = mode, np.zeros_like(mode)
+        for step, share in enumerate(shares):
+            last, point = point, point + trend
             point[index] = ndtri(share)
-            height, point = settle(posterior, point, covariance)
+            height, point = settle(posterior, point, covariance, best - point[index] ** 2 / 2)
+            trend = _TREND * (point - last) if step else trend
             height += point[index] ** 2 / 2
             found[share], best = (height, point.copy()), max(best, height)
             if not height > best - _HOPELESS:
@@ -125,8 +133,13 @@ def _scan(posterior: Posterior, index: int, mode: Floats, covariance: Floats) ->
     return Profile(shares, *(np.array([found[share][part] for share in shares]) for part in (0, 1)))
 
 
-def settle(posterior: Posterior, point: Floats, covariance: Floats) -> tuple[float, Floats]:
-    """Move the smooth parameters to their best by Newton steps, halved where they overshoot."""
+def settle(
+    posterior: Posterior, point: Floats, covariance: Floats, top: float = -np.inf
+) -> tuple[float, Floats]:
+    """Move the smooth parameters to their best by Newton steps, halved where they overshoot.
+
+    The further the result lies under `top`, the less precise it need be.
+    """
     best, height, step = point, -np.inf, np.zeros_like(point)
     for _ in range(_NEWTON_STEPS):
         density, gradient = posterior.with_gradient((best + step)[None])
@@ -135,7 +148,7 @@ def settle(posterior: Posterior, point: Floats, covariance: Floats) -> tuple[flo
             continue
         best, height, step = best + step, density[0], covariance @ np.nan_to_num(gradient[0])
         gain = float(step @ np.nan_to_num(gradient[0])) / 2
-        if gain < 0.1:
+        if gain < 0.1 + 0.1 * max(top - height - gain, 0.0):
             return height + gain, best + step
         step = step * min(1.0, np.sqrt(8.0 / gain))
     return height, best.copy()
