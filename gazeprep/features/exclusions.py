@@ -10,6 +10,7 @@ import pandas as pd
 from gazeprep.core.array_types import Flags, Floats
 from gazeprep.core.arrays import codes
 from gazeprep.core.errors import InputError, listing, nearest
+from gazeprep.core.frames import frame_of, text_column
 from gazeprep.core.ids import id_key
 from gazeprep.features.dwell_arrays import floats
 from gazeprep.settings.features import FeatureSettings
@@ -116,7 +117,7 @@ def summarise_participants(
         after = list(means.columns).index("payne_index") + 1
         means.insert(after, "payne_index_pooled", (within - between) / (within + between))
     is_trial = ~trials["exclusion_reason"].str.contains(SKIPPED, regex=False)
-    mean_quality = trials[is_trial].groupby("participant")[list(quality)].mean()
+    mean_quality = trials.loc[is_trial, ["participant", *quality]].groupby("participant").mean()
     participants = counts.join([means, mean_quality]).reset_index().assign(exclusion_reason="")
     limits = settings.exclusions
     rules = {}
@@ -186,7 +187,5 @@ def _with_reasons(table: pd.DataFrame, rules: Mapping[str, pd.Series]) -> pd.Dat
     for reason, applies in rules.items():
         for row in np.flatnonzero(applies):
             reasons[row] = f"{reasons[row]}{SEPARATOR}{reason}".removeprefix(SEPARATOR)
-    flags = pd.DataFrame({"excluded": reasons != "", "exclusion_reason": reasons}, index=table.index)
-    return pd.concat(
-        [table.drop(columns="exclusion_reason"), flags.astype({"exclusion_reason": str})], axis=1
-    )
+    flags = frame_of({"excluded": reasons != "", "exclusion_reason": text_column(reasons.tolist())})
+    return pd.concat([table.drop(columns="exclusion_reason"), flags.set_axis(table.index)], axis=1)

@@ -75,7 +75,6 @@ def assemble(people: list[ParticipantTables], settings: Settings) -> Results:
         trials, ["rt_ms", *averaged], list(QUALITY_COLUMNS), settings, webcam=webcam
     )
     trials, scale = scale_values(trials, who_counts(participants), options, attributes, settings)
-    no_areas = pd.DataFrame(columns=AREA_COLUMNS, dtype=str).astype({"trial": "Int64"})
     areas = [tables.areas for tables in people if tables.areas is not None]
     return Results(
         trials=trials,
@@ -83,7 +82,7 @@ def assemble(people: list[ParticipantTables], settings: Settings) -> Results:
         fixations=whole["fixations"],
         transitions=whole["transitions"],
         participants=participants,
-        areas=stack(areas or [no_areas])[list(AREA_COLUMNS)],
+        areas=stack(areas)[list(AREA_COLUMNS)] if areas else _no_areas(),
         run={
             "options": options,
             "attributes": attributes,
@@ -92,6 +91,10 @@ def assemble(people: list[ParticipantTables], settings: Settings) -> Results:
             "withheld_columns": withheld,
         },
     )
+
+
+def _no_areas() -> pd.DataFrame:
+    return pd.DataFrame(columns=AREA_COLUMNS, dtype=str).astype({"trial": "Int64"})
 
 
 def _measured(

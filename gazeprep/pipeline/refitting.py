@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from gazeprep import store, verdict
+from gazeprep import modelling, store, verdict
 from gazeprep.core.errors import InputError
 from gazeprep.modelling.comparing import (
     Sensitivity,
@@ -16,7 +16,6 @@ from gazeprep.modelling.comparing import (
     drops_the_utility,
     theta_by_ingredient,
 )
-from gazeprep.modelling.fitting import fit_input, fit_study
 from gazeprep.modelling.inputs import ModelInput
 from gazeprep.modelling.simulating import (
     check_static_against_exact,
@@ -35,7 +34,7 @@ def refit(source: Source, runner: Runner) -> Results:
     """The results with a new fit, and a record of the settings that are now in force."""
     assert source.results is not None
     settings = source.results.settings.model_copy(update={"no_fit": False})
-    results = source.results.with_fit(fit_study(source.results, runner))
+    results = source.results.with_fit(modelling.fit_study(source.results, runner))
     run = results.run
     as_run = {key: run["settings"][key] for key in PER_FIT} | run.get(AS_RUN, {})
     in_force = run["settings"] | settings.model_dump(mode="json", include={*PER_FIT, *SCALE, "no_fit"})
@@ -61,7 +60,7 @@ def refit(source: Source, runner: Runner) -> Results:
 
 
 def fit_log(source: Source, runner: Runner) -> StudyFit:
-    fitted = fit_input(source.study, runner)
+    fitted = modelling.fit_input(source.study, runner)
     if source.out:
         with store.updating(source.out, replaces=["fit"]) as stage:
             (stage / "fit").mkdir()

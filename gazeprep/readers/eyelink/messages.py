@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gazeprep.core.array_types import Floats
+from gazeprep.core.frames import text_column
 
 # A longer number is no delay, but a reading of some clock or an identifier.
 OFFSET = re.compile(r"([-+]?[0-9]{1,5})[ \t]+(?=\S)")
@@ -45,7 +46,7 @@ def message_table(times_ms: Floats, stored: list[bytes]) -> pd.DataFrame:
             offsets[row], texts[row] = int(offset[1]), text[offset.end() :]
     times_ms = times_ms - offsets
     order = np.argsort(times_ms, kind="stable")
-    column = pd.array(pa.array(texts, pa.large_string()).take(order), dtype="str")
+    column = text_column(pa.array(texts, pa.large_string()).take(order))
     return pd.DataFrame({"time_ms": times_ms[order], "text": column, "offset_ms": offsets[order]}, copy=False)
 
 
