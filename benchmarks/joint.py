@@ -33,7 +33,7 @@ from tests.maaddm_bridge.engines.joint.generators import GENERATORS, generate
 Row = tuple[str, str, str, bool]
 
 _SETS = {"food": "yang_krajbich/food", "snack": "krajbich_2010"}
-_STUDIES, _CONTROLS = 30, 8
+_CONTROLS = 8
 _USUAL = {"d": 0.0003, "t_er": 400.0, "st": 150.0, "sigma": 0.025, "z": 0.5, "lapse": 0.01, "theta": 0.6}
 _USUAL |= {
     "phi": 0.6,
@@ -96,27 +96,27 @@ def grid(_: Runner) -> Iterator[Row]:
 
 
 def generators(_: Runner) -> Iterator[Row]:
-    """30 participants of 300 trials each time, who share their parameters but not their baselines."""
+    """60 participants of 150 trials each time, who share their parameters but not their baselines."""
     cases = [(generator, theta, 0.0) for generator in GENERATORS for theta in (0.35, 0.6, 1.0)]
     for seed, (generator, theta, lean) in enumerate([*cases, ("hazard", 0.35, 0.8), ("hazard", 1.0, 0.8)]):
-        tables = generate(generator, theta, 300, 12 if lean else 30, lean=lean, seed=seed)
+        tables = generate(generator, theta, 150, 24 if lean else 60, lean=lean, seed=seed)
         found = _pooled(tables, {"theta": theta} | ({"lean": 0.5, "appeal": 0.1} if lean else {}))
         result = ", ".join(
             f"{name} {found[name][0]:.3f} +- {found[name][1]:.3f}"
             for name in ("theta", "pull", "lean")
             if name in found
         )
-        check = f"`{generator}` gaze{' of 12, with a lean of .8' if lean else ''}"
+        check = f"`{generator}` gaze{' of 24, with a lean of .8' if lean else ''}"
         yield check, result, f"theta {theta} +- .05", abs(found["theta"][0] - theta) <= 0.05
     for seed, generator in enumerate(("hazard", "linger"), 20):
         pull, error = _pooled(
-            generate(generator, 0.35, 300, 30, False, seed=seed), {"theta": 0.35, "pull": 0.1}
+            generate(generator, 0.35, 150, 60, False, seed=seed), {"theta": 0.35, "pull": 0.1}
         )["pull"]
         yield (
             f"`{generator}` gaze that ignores the decision",
             f"pull {pull:.3f} +- {error:.3f}",
-            "0 +- .1",
-            abs(pull) <= 0.1,
+            "0 +- .05",
+            abs(pull) <= 0.05,
         )
 
 
@@ -146,18 +146,35 @@ def _pooled(
 
 
 def null(runner: Runner) -> Iterator[Row]:
-    """Studies of 8 participants with 100 trials, taking the generators in turn."""
-    held = runner.map(_holds_one, range(_STUDIES), label="Fitting")
-    each = ", ".join(f"`{name}` {sum(held[i::3])}" for i, name in enumerate(GENERATORS))
-    result = f"{sum(held)} of {_STUDIES} ({each})"
-    yield "the group interval holds a theta of 1", result, ">= 90%", bool(np.mean(held) >= 0.9)
+    """For each generator, 80 participants of 100 trials: as one study, and as ten of 8."""
+    held = {}
+    for seed, generator in enumerate(GENERATORS, 100):
+        tables = generate(generator, 1.0, 100, 80, seed=seed)
+        fitted = maaddm_bridge.fit(*tables, method="joint", maximum_likelihood=True, mapper=runner.map)
+        mean, low, high = _group_theta(fitted.group)
+        result = f"{mean:.3f} [{low:.3f}, {high:.3f}]"
+        yield f"the group's theta in 80 people with `{generator}` gaze", result, "holds 1", low <= 1 <= high
+        studies = [
+            [table[table["participant"].isin(members)] for table in (*tables, fitted.parameters)]
+            for members in np.split(tables[0]["participant"].unique(), 10)
+        ]
+        held[generator] = sum(runner.map(_holds_one, studies, label="Pooling"))
+    each, total = ", ".join(f"`{name}` {count}" for name, count in held.items()), sum(held.values())
+    yield (
+        "the group interval of 8 people holds a theta of 1",
+        f"{total} of 30 ({each})",
+        ">= 90%",
+        total >= 27,
+    )
 
 
-def _holds_one(seed: int) -> bool:
-    tables = generate(GENERATORS[seed % 3], 1.0, 100, 8, seed=100 + seed)
-    group = maaddm_bridge.fit(*tables, method="joint", maximum_likelihood=True).group
-    row = group[(group["kind"] == "mean") & (group["parameter"] == "theta")].iloc[0]
-    return bool(row["low"] <= 1 <= row["high"])
+def _group_theta(group: pd.DataFrame) -> tuple[float, ...]:
+    return tuple(group.query("kind == 'mean' and parameter == 'theta'")[["mean", "low", "high"]].iloc[0])
+
+
+def _holds_one(tables: list[pd.DataFrame]) -> bool:
+    _, low, high = _group_theta(maaddm_bridge.group_estimates(*tables))
+    return low <= 1 <= high
 
 
 def calibration(runner: Runner) -> Iterator[Row]:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 
 import gazeprep
@@ -26,13 +29,13 @@ def write(context: Context) -> str:
 
 The group's estimates from maximum-likelihood fits, on three of the sets above, the snack choices of Krajbich, Armel &
 Rangel (2010) and the line orientations of Tavares, Perona & Rangel (2017). A theta of 1 means that gaze has no effect
-on the choice, and a `pull` of 0 that gaze ignores the decision.
+on the choice, and a `pull` of 0 that gaze ignores the decision. `t_pull` is in ms before the response.
 [The joint method](joint.md) says what it assumes and cannot show.
 
-{table(["set", *(f"theta, {method}" for method in _METHODS), "pull"], estimates)}
+{table(["set", *(f"theta, {method}" for method in _METHODS), "pull", "t_pull"], estimates)}
 
 The next table gives the mean distance between data and model over a curve's bins, in percentage points, as
-exact / joint.
+exact / joint. In brackets is the sampling noise: the same distance for studies that the joint fit has itself made.
 
 {table(["set", *(f"choice by {name}" for name in _CURVES.values())], gaps)}
 """
@@ -43,9 +46,17 @@ def _estimates(results: gazeprep.Results) -> list[str]:
     group: pd.DataFrame = results.fit.tables["group"]
     means = group[group["kind"] == "mean"].set_index(["method", "parameter"]).sort_index()
     wanted = [*((method, "theta") for method in _METHODS), ("joint", "pull")]
-    return [interval(*means.loc[key, ["mean", "low", "high"]]) for key in wanted]
+    shown = [interval(*means.loc[key, ["mean", "low", "high"]]) for key in wanted]
+    return [*shown, f"{means['mean']['joint', 't_pull']:.0f}"]
 
 
 def _gaps(results: gazeprep.Results) -> list[str]:
-    checks = [predictive_checks(results, method=method) for method in ("exact", "joint")]
-    return [" / ".join(f"{misfit(own, curve):.1f}" for own in checks) for curve in _CURVES]
+    exact, joint = (predictive_checks(results, method=method) for method in ("exact", "joint"))
+    # Studies that the joint fit itself has made, in the place of the data.
+    made = [predictive_checks(results, method="joint", repeats=1, seed=seed).model for seed in range(1, 5)]
+    noise = [replace(joint, data=own) for own in made if own is not None]
+    return [
+        f"{misfit(exact, curve):.1f} / {misfit(joint, curve):.1f} "
+        f"({np.mean([misfit(own, curve) for own in noise]):.1f})"
+        for curve in _CURVES
+    ]

@@ -36,7 +36,27 @@ class Session(NamedTuple):
 
 
 def simulate_session(participant: str = "demo", n_trials: int = 350, seed: int = 0) -> Session:
-    """Simulate one participant in the clothing task with the parameters `TRUTH`, tracked at 1000 Hz."""
+    """Simulate one participant in the clothing task with the parameters `TRUTH`, tracked at 1000 Hz.
+
+    Parameters
+    ----------
+    participant
+        Names the log's rows and the recording's file.
+    n_trials
+        How many choices are made.
+    seed
+        The same one gives the same session.
+
+    Returns
+    -------
+    Session
+        The tracker's `recording` and the experiment's `log`.
+
+    Examples
+    --------
+    >>> simulate_session("p1", n_trials=3).log["trial"].tolist()
+    [1, 2, 3]
+    """
     rng = np.random.default_rng(seed)
     deadline_ms = aoi_layouts.load(LAYOUT).deadline_ms
     assert deadline_ms is not None

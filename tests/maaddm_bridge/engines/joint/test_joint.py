@@ -222,12 +222,66 @@ def test_three_options_cannot_be_simulated_jointly():
         maaddm_bridge.simulate(design(5, attributes="a").assign(value_middle_a=3.0), {}, method="joint")
 
 
+def first_participant(folder, query="trial >= 0"):
+    trials, dwells = (pd.read_csv(folder / f"{name}.csv.gz") for name in ("trials", "fixations"))
+    trials = trials[trials["participant"] == trials["participant"].iloc[0]].query(query)
+    return trials, dwells.merge(trials[["participant", "trial"]])
+
+
 def test_gaze_that_a_display_sets_has_no_pull(shared):
-    trials, dwells = (
-        pd.read_csv(shared / "choice/froemer_2025" / f"{name}.csv.gz") for name in ("trials", "fixations")
-    )
-    tables = [own[own["participant"] == trials["participant"].iloc[0]] for own in (trials, dwells)]
+    tables = first_participant(shared / "choice/froemer_2025")
     joint, exact = maximum(tables), maximum(tables, method="exact", add=["st"])
     assert abs(joint["pull"]) < 0.15
     names = ["d", "sigma", "t_er"]
     assert joint[names].to_numpy() == pytest.approx(exact[names].to_numpy(), rel=0.2)
+
+
+def test_real_gaze_that_ends_on_the_choice_has_a_large_pull(shared):
+    assert maximum(first_participant(shared / "choice/sepulveda_2020", "frame == 'like'"))["pull"] > 1
+
+
+def test_the_baseline_takes_up_none_of_the_pull():
+    """Fitted to all gaze as it is, it would give long looks too low a hazard, since they are often on the choice."""
+    truth = {"d": 0.0003, "sigma": 0.035, "t_er": 500.0, "st": 100.0, "theta": 1.0, "t_pull": 800.0}
+    ms, found = np.array([400.0]), []
+    for pull in (0.0, 2.0):
+        tables = maaddm_bridge.simulate(design(1200, attributes="a"), truth | {"pull": pull}, method="joint")
+        data = study_of(tables).participants[0]
+        looks, hazard = Looks.of(data), pilot.change_hazard(data)
+        usual = hazard.scale(circumstances_of(looks, data))[looks.order > 0].mean()
+        found.append(usual * hazard.exposure(kinds_of(looks, data)[looks.order > 0][:1], ms))
+    assert found[1] == pytest.approx(found[0], rel=0.1)
+
+
+def test_a_pull_fixed_at_0_leaves_its_time_out_of_the_fit(tables):
+    study = study_of(tables, fixed={"pull": 0.0}, deadline_ms=2600)
+    free = {p.name for p in study.model.parameters(study.participants[0], "joint") if p.fixed is None}
+    assert "st" in free
+    assert "t_pull" not in free
+
+
+@pytest.mark.parametrize(
+    ("model", "truth", "steps"),
+    [
+        ({"utility": "a ** alpha + b", "ranges": {"alpha": (0.2, 2.0)}}, {"alpha": 0.7}, {"alpha": 0.25}),
+        ({"formulas": ["pull ~ late"]}, {"pull:late": 0.8}, {"pull:late": 0.5}),
+        ({"add": ["encoding"]}, {"t_encode": 250.0}, {"t_encode": 100.0}),
+        ({"add": ["latency"]}, {"latency_a": 400.0, "latency_b": 50.0}, {"latency_a": 300.0}),
+        ({"add": ["collapse", "sv"]}, {"collapse": 0.3, "sv": 1.0}, {"collapse": 0.12, "sv": 0.9}),
+        ({"additive": True, "bias": True}, {"eta": 2.0, "z": 0.58}, {"eta": 1.5, "z": 0.06}),
+    ],
+    ids=["utility", "formula", "encoding", "latency", "collapse and sv", "bonus and bias"],
+)
+def test_with_other_ingredients_simulations_are_likeliest_near_the_truth(model, truth, steps):
+    truth = {
+        name: value for name, value in JOINT.items() if name not in ("phi", "omega") or "utility" not in model
+    } | truth
+    offers = design(500).assign(late=np.arange(500) % 2)
+    tables = maaddm_bridge.simulate(offers, truth, method="joint", **model)
+
+    def height(change):
+        return maaddm_bridge.log_likelihood(*tables, truth | change, **model)["log_likelihood"].sum()
+
+    best = height({})
+    for name, step in (steps | {"pull": 0.35}).items():
+        assert best > max(height({name: truth[name] + own}) for own in (-step, step)), name
