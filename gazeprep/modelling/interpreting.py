@@ -13,6 +13,8 @@ from gazeprep.modelling.inputs import ModelInput
 from gazeprep.results import Results, StudyFit
 from maaddm_bridge import GROUP
 
+# On gaze unlike the model's, the joint theta is about .01 too low. A large study's interval is narrower than that.
+_JOINT_BIAS = 0.02
 _WORTH_COLUMNS = ["participant", "method", "condition", "mean", "low", "high", "at_value", "scale"]
 
 
@@ -142,7 +144,7 @@ def _left_after_late_gaze(own: pd.DataFrame) -> str:
 def _cause(fit: StudyFit, whose: str, effects: pd.DataFrame) -> str:
     if not (effects["low"] < effects["high"]).all():
         return "Without intervals, it cannot show whether gaze drives the choice."
-    favours = np.where(effects["null"] == 1, effects["high"] < 1, effects["low"] > 0)
+    favours = np.where(effects["null"] == 1, effects["high"] < 1 - _JOINT_BIAS, effects["low"] > 0)
     if not favours.any():
         return "These data do not show that gaze drives the choice."
     rows = fit.parameters[fit.parameters["method"] == "joint"]

@@ -133,6 +133,7 @@ def test_a_causal_sentence_needs_a_joint_fit_that_supports_it(study):
     for results, words in (
         (study, "Report the exact fit"),
         (with_joint(study, (0.95, 0.85, 1.05)), "do not show that gaze drives"),
+        (with_joint(study, (0.985, 0.98, 0.99)), "do not show that gaze drives"),
         (with_joint(study, (0.8, 0.7, 0.9), converged=False), "has not converged"),
         (with_joint(study, (0.8, 0.7, 0.9), last_look_fits=False), "does not account for the last look"),
     ):
