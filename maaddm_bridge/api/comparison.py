@@ -16,7 +16,7 @@ from maaddm_bridge.api.reprs import Shown
 from maaddm_bridge.core.errors import ModelError
 from maaddm_bridge.core.spec import GROUP, Ingredient, ModelOptions, ModelSpec, read_spec
 from maaddm_bridge.inference.mapper import Mapper, serial
-from maaddm_bridge.model import MODELS, Model, build_model
+from maaddm_bridge.model import MANY_OPTION_MODELS, MODELS, Model, build_model
 from maaddm_bridge.tables.study_tables import Study, read_study
 
 Changes = Mapping[str, Any]
@@ -174,9 +174,10 @@ def _named(model: Model, variant: str | Changes) -> tuple[str, Changes]:
     if not isinstance(variant, str):
         words = (f"{key}={getattr(value, '__name__', value)}" for key, value in variant.items())
         return ",".join(words) or "plain", variant
+    models = MODELS | MANY_OPTION_MODELS if len(model.options) == 2 else MANY_OPTION_MODELS
     known: dict[str, Changes] = {
         "plain": {},
-        **{name: {"model": name} for name in MODELS},
+        **{name: {"model": name} for name in models},
         **model.variants(),
     }
     ingredients = [word.strip() for word in variant.strip("+ ").split("+")]
