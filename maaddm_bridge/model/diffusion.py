@@ -127,38 +127,6 @@ class DiffusionModel(Model):
                 f"{meet_ms:.0f} ms, before the response ({late.sum()} trials in all). Lower it, or let it be fitted."
             )
 
-    def refuse_confounded(self, data: Observations, parameters: list[Parameter]) -> None:
-        """Refuse free parameters of the drift that change it in no way that others could not."""
-        read = {name for part in self.drift_parts(data) for name in part.names}
-        free = [parameter for parameter in parameters if parameter.fixed is None and parameter.name in read]
-        values = {p.name: p.start if p.fixed is None else p.fixed for p in parameters}
-        # A start can be a special point, as where a curvature of 1 makes two terms alike.
-        values |= {
-            p.name: p.start + 0.0137 * (i + 1) * min(abs(p.start) or 1, p.high - p.start)
-            for i, p in enumerate(free)
-        }
-        visible, changes = np.pad(data.visible, ((0, 0), (0, 1))), []
-        for parameter in free:
-            step = 1e-5 * (abs(values[parameter.name]) or 1.0)
-            up, down = (
-                self.drift(data, "exact", values | {parameter.name: values[parameter.name] + own})[visible]
-                for own in (step, -step)
-            )
-            changes.append(
-                (up - down).ravel() / max(np.linalg.norm(up - down), 1e-9 * np.linalg.norm(up), 1e-300)
-            )
-        sizes, axes = np.linalg.eigh(np.array(changes) @ np.transpose(changes) if free else np.eye(1))
-        if sizes[0] < 1e-10:
-            names = [
-                parameter.name for parameter, part in zip(free, axes[:, 0], strict=True) if abs(part) > 1e-3
-            ]
-            if len(names) == 1:
-                raise ModelError(f"{names[0]} changes no drift on these trials. Give it a value in `fixed`.")
-            raise ModelError(
-                f"These trials cannot tell {' and '.join(names)} apart: a change in one can be undone by the "
-                "rest. Give one of them a value in `fixed`, or leave it out."
-            )
-
     def inputs(self, method: str) -> Inputs:
         """The engine's inputs other than the drift, each as a parameter's name or as a part."""
         inputs: Inputs = {

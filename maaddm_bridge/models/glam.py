@@ -19,6 +19,8 @@ _PUBLISHED_LAPSE = 0.05
 
 
 class Glam(WholeOptions, RaceModel):
+    sensitivity = "tau"
+
     @property
     def description(self) -> str:
         return self.with_utility_text("gaze-weighted linear accumulator model (GLAM)")

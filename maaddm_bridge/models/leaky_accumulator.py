@@ -23,6 +23,8 @@ from maaddm_bridge.models.utilities import by_option
 
 
 class LeakyAccumulator(WholeOptions):
+    sensitivity = "beta"
+
     @property
     def description(self) -> str:
         return self.with_utility_text("gaze-dependent leaky accumulator (GLA)")

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from maaddm_bridge.core.density import Values
 from maaddm_bridge.core.errors import ModelError
 from maaddm_bridge.core.observations import Observations
 from maaddm_bridge.core.parameters import Floats, Parameter
@@ -136,10 +139,10 @@ class Maaddm(WorthModel, DiffusionModel):
         unseen = [maaddm_parts.unseen_part(data, self.spec.unseen)] if self.spec.unseen else []
         return [*values, maaddm_parts.bonus_part(data), *unseen]
 
-    def check_identifiable(self, data: Observations, method: str) -> None:
-        super().check_identifiable(data, method)
-        if self.utility:
-            self.refuse_confounded(data, self.parameters(data, method))
+    def evidence(self, data: Observations) -> tuple[set[str], Callable[[Values], Floats]]:
+        read = {name for part in self.drift_parts(data) for name in part.names}
+        visible = np.pad(data.visible, ((0, 0), (0, 1)))
+        return read, lambda values: self.drift(data, "exact", values)[visible]
 
     def derived(self, values: Mapping[str, Floats]) -> dict[str, Floats]:
         reported = {}

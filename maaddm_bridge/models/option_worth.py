@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -79,7 +81,7 @@ class WorthModel(Model):
             self.utility.check_finite(data, {**equal_shares(len(self.attributes)), **given})
 
     def check_identifiable(self, data: Observations, method: str) -> None:
-        """A utility must be finite at both ends of each parameter's range."""
+        """A utility must be finite at both ends of each parameter's range, and each parameter must show."""
         if self.utility is None:
             return
         parameters = self.parameters(data, method)
@@ -89,10 +91,22 @@ class WorthModel(Model):
         ends = ({p.name: p.low + share * (p.high - p.low)} for p in free for share in (1e-6, 1 - 1e-6))
         for moved in ({}, *ends):
             self.utility.check_finite(data, starts | moved)
+        read, evidence = self.evidence(data)
+        _refuse_confounded([p for p in free if p.name in read], starts, evidence)
+
+    @abstractmethod
+    def evidence(self, data: Observations) -> tuple[set[str], Callable[[Values], Floats]]:
+        """The function through which worth acts on choices, after the names of the parameters that it reads."""
 
 
 class WholeOptions(WorthModel):
     """Gaze weighs an option as a whole, by one likelihood."""
+
+    sensitivity: ClassVar[str]  # the parameter that multiplies worth
+
+    def evidence(self, data: Observations) -> tuple[set[str], Callable[[Values], Floats]]:
+        read = {self.sensitivity, *(parameter.name for parameter in self.utility_parameters)}
+        return read, lambda values: values[self.sensitivity] * self.worth(data, values)[data.present]
 
     @property
     def methods(self) -> tuple[str, ...]:
@@ -102,3 +116,32 @@ class WholeOptions(WorthModel):
         if self.utility or len(self.attributes) == 1:
             return super().with_utility_text(description)
         return f"{description}; an option's value is the mean of its attributes"
+
+
+def _refuse_confounded(
+    free: Sequence[Parameter], starts: Mapping[str, float], evidence: Callable[[Values], Floats]
+) -> None:
+    """Refuse parameters that change the evidence in no way that others could not."""
+    # A start can be a special point, as where a curvature of 1 makes two terms alike.
+    values = dict(starts) | {
+        p.name: p.start + 0.0137 * (i + 1) * min(abs(p.start) or 1, p.high - p.start)
+        for i, p in enumerate(free)
+    }
+    changes = []
+    for parameter in free:
+        step = 1e-5 * (abs(values[parameter.name]) or 1.0)
+        up, down = (
+            evidence(values | {parameter.name: values[parameter.name] + own}) for own in (step, -step)
+        )
+        changes.append(
+            (up - down).ravel() / max(np.linalg.norm(up - down), 1e-9 * np.linalg.norm(up), 1e-300)
+        )
+    sizes, axes = np.linalg.eigh(np.array(changes) @ np.transpose(changes) if free else np.eye(1))
+    if sizes[0] < 1e-10:
+        names = [parameter.name for parameter, part in zip(free, axes[:, 0], strict=True) if abs(part) > 1e-3]
+        if len(names) == 1:
+            raise ModelError(f"{names[0]} changes no drift on these trials. Give it a value in `fixed`.")
+        raise ModelError(
+            f"These trials cannot tell {' and '.join(names)} apart: a change in one can be undone by the "
+            "rest. Give one of them a value in `fixed`, or leave it out."
+        )

@@ -146,3 +146,11 @@ def test_the_leaky_accumulator_comes_back_with_a_utility():
         *maaddm_bridge.simulate(design(3000), truth, seed=1, **model), **model, parameters={"alpha": (0.1, 2)}
     )
     assert found[list(truth)].to_list() == pytest.approx(list(truth.values()), rel=0.25)
+
+
+def test_the_glam_is_a_variant_beside_the_race():
+    tables = maaddm_bridge.simulate(design(200, attributes="x"), {}, model="glam")
+    summary = maaddm_bridge.compare(*tables, ["plain", "glam"]).summary
+    assert summary.sort_values("waic")["variant"].to_list() == ["glam", "plain"]
+    with pytest.raises(ModelError, match="Choose from plain; maaddm; glam; gla; theta free"):
+        maaddm_bridge.compare(*tables, ["psychometric"])

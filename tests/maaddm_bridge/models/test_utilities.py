@@ -140,6 +140,15 @@ def test_a_curvature_comes_back(method):
         ({"utility": "reference(p * amount)", "additive": True}, "cannot tell eta and r apart"),
         ({"utility": "k * p * amount", "parameters": {"k": (0.1, 2)}}, "cannot tell d and k apart"),
         ({"utility": "prospect"}, "loss_aversion changes no drift"),
+        ({"utility": "prospect", "model": "gla"}, "loss_aversion changes no drift"),
+        (
+            {"utility": "k * p * amount", "parameters": {"k": (0.1, 2)}, "model": "glam"},
+            "tell tau and k apart",
+        ),
+        (
+            {"utility": "amount**leak * p", "parameters": {"leak": (0.1, 2)}, "model": "gla"},
+            "`leak` of its own",
+        ),
         ({"utility": "prospect(amount, 100 * p)"}, "Probabilities run from 0 to 1"),
         ({"utility": "expected_value", "discount": "cell"}, "cannot tell d and phi apart"),
         ({"utility": "hyperbolic(amount)"}, r"Write hyperbolic\(amount, delay\)"),

@@ -31,6 +31,15 @@ def test_switching_drifts_agree_with_dense_quadrature(n_options):
     assert errors.max() < 0.03
 
 
+@pytest.mark.parametrize("gaze_effect", [2e-4, 8e-4])
+def test_long_decisions_with_merged_stages_agree_with_dense_quadrature(gaze_effect):
+    rng = np.random.default_rng(0)
+    ms = rng.lognormal(5.0, 0.6, 36)
+    drifts = gaze_effect * (np.eye(3)[np.arange(36) // 2 % 3] - 1 / 3) + [1.5e-4, 5e-5, -5e-5]
+    trial = (drifts, ms, 0.006, 0)
+    assert kernel_log_density(*trial) == pytest.approx(log_density(*trial), abs=0.01)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_slopes_are_those_of_dense_quadrature(seed):
     rng = np.random.default_rng(seed)
