@@ -169,7 +169,7 @@ def _repeat(variant: Results | Settings, sources: Sources, people: pd.Index, run
 def _measure(results: Results, people: pd.Index, runner: Runner) -> _Repeat:
     add_fit(results, runner, with_checks=False)
     stopped_by = results.run["fit_skipped"] if results.run["fit_stopped"] else None
-    results.fit, fit = None, results.fit  # The first results stay in memory, and their draws need not.
+    results.fit, fit = None, results.fit  # Some results stay in memory, and their draws need not.
     failures = [*results.run["failures"], *(fit.failures if fit else ())]
     remarks = [
         *results.run["warnings"],

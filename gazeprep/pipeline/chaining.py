@@ -24,10 +24,8 @@ def run_stages(sources: Sources, settings: Settings, runner: Runner) -> Results:
     if settings.no_fit or settings.jobs == 1:
         results = features(sources, settings, runner)
     else:
-        from gazeprep.pipeline.compiling import (  # Features alone may need no numba.
-            FIT_MODULES,
-            compiling_ahead,
-        )
+        # Features alone may need no numba.
+        from gazeprep.pipeline.compiling import FIT_MODULES, compiling_ahead
 
         with compiling_ahead(settings, runner) as finish_compiling:
             gathered = gather(sources, settings, runner)

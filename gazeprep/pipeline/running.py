@@ -105,7 +105,7 @@ def run_study(
         store.check_writable(out)
         cache = Cache(out)
         deciding = settings.model_copy(update={"jobs": None, "scheduler": None})
-        run_key = fingerprint(deciding, sources, _own_model(settings))
+        run_key = fingerprint(deciding, sources, _own_models(settings))
         if run_key in cache:
             results = store.load(out)
             results.settings = settings.model_copy(
@@ -134,12 +134,15 @@ def inputs_of(results: Results, besides: Collection[Path] = ()) -> dict[Path, st
     return {path: known for path, known in inputs.items() if path not in besides}
 
 
-def _own_model(settings: Settings) -> Any:
-    """The class behind the model's name if it is a user's, who can only have added it to a loaded registry."""
-    place = getattr(sys.modules.get("maaddm_bridge.model"), "MODELS", {}).get(settings.model)
-    if place is None or str(place).startswith("maaddm_bridge."):
-        return None
-    return resolve_name(place) if isinstance(place, str) else place
+def _own_models(settings: Settings) -> list[Any]:
+    """The user's classes behind the model's name. They can only have been added to registries that are loaded."""
+    loaded = sys.modules.get("maaddm_bridge.model")
+    places = (getattr(loaded, name, {}).get(settings.model) for name in ("MODELS", "MANY_OPTION_MODELS"))
+    return [
+        resolve_name(place) if isinstance(place, str) else place
+        for place in places
+        if place is not None and not str(place).startswith("maaddm_bridge.")
+    ]
 
 
 def _protect_inputs(sources: Sources, out: Path) -> None:

@@ -10,6 +10,7 @@ import maaddm_bridge
 from gazeprep.parallel.local import LocalWorkers
 from gazeprep.pipeline import jobs
 from gazeprep.results import TABLES
+from maaddm_bridge.model import MANY_OPTION_MODELS, MODELS
 from tests.sessions import Session, snapshot, write_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::gazeprep.DataWarning")
@@ -158,13 +159,14 @@ def test_an_edited_utility_function_is_refitted_and_an_unchanged_one_is_not(stud
     assert not fitted(0.2).equals(first) and study.n_fits == 2
 
 
-def test_an_edited_model_class_is_refitted(study, monkeypatch):
+@pytest.mark.parametrize("registry", [MODELS, MANY_OPTION_MODELS], ids=["two", "many"])
+def test_an_edited_model_class_is_refitted(study, monkeypatch, registry):
     def fitted(theta):
         class Own(maaddm_bridge.Maaddm):
             def derived(self, values):
                 return {"own": values["theta"] * theta}
 
-        monkeypatch.setitem(maaddm_bridge.MODELS, "own", Own)
+        monkeypatch.setitem(registry, "own", Own)
         return study.run(model="own", maximum_likelihood=True).fit.parameters.query("parameter == 'own'")[
             "mean"
         ]
