@@ -30,6 +30,7 @@ from .model import Model as Model
 from .model import Parameter as Parameter
 from .model import build_model as build_model
 from .model.ingredients import EXACT_LAPSE as EXACT_LAPSE
+from .models.glam import GLAM_LAPSE as GLAM_LAPSE
 from .models.maaddm import Maaddm as Maaddm
 from .tables.columns import as_labels as as_labels
 from .tables.formula import Formula as Formula

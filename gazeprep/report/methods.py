@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from gazeprep.features.exclusions import SLOW_RT
 from gazeprep.report.run_arrays import RunArrays, known_mean, numbers
 from gazeprep.results import Results, StudyFit
 from gazeprep.verdict.findings import count_reasons
-from maaddm_bridge import EXACT_LAPSE
+from maaddm_bridge import EXACT_LAPSE, GLAM_LAPSE
 
 _QUALITY = ("validation_error_deg", "validation_error_px", "validation_in_roi", "rms_s2s_deg", "data_loss")
 _REFERENCES = (
@@ -114,17 +114,22 @@ def _on_fit(fit: StudyFit, results: Results) -> dict[str, Any]:
             name if len(whose) == len(fit.priors) else f"{name} ({', '.join(whose)})"
         )
     is_default = "lapse" not in (*settings["fixed"], *settings["priors"])
-    given = settings["lapse"]
-    lapses = {
-        method: given if given is not None else 0 if method == "static" else EXACT_LAPSE
-        for method in fit.methods
-    }
+    lapses = {method: _lapse(fit.model, method, settings) for method in fit.methods}
     is_addm = fit.model == "maaddm" and "phi" not in fit.meanings
     return {
         "priors": priors,
         "lapses": {method: share for method, share in lapses.items() if share and is_default},
         "source": "Krajbich et al., 2010" if is_addm else _SOURCES.get(fit.model),
+        "is_race": fit.model == "maaddm" and len(results.options) + len(settings["unseen"]) > 2,
     }
+
+
+def _lapse(model: str, method: str, settings: Mapping[str, Any]) -> float:
+    if settings["lapse"] is not None:
+        return float(settings["lapse"])
+    if model == "glam":
+        return GLAM_LAPSE
+    return EXACT_LAPSE if method != "static" or settings["compete"] == "seen" else 0.0
 
 
 def either(facts: Iterable[object]) -> str:

@@ -15,7 +15,7 @@ from maaddm_bridge.models.option_worth import WholeOptions
 from maaddm_bridge.models.race import RaceModel, ever_seen
 from maaddm_bridge.models.utilities import by_option
 
-_PUBLISHED_LAPSE = 0.05
+GLAM_LAPSE = 0.05
 
 
 class Glam(WholeOptions, RaceModel):
@@ -40,7 +40,7 @@ class Glam(WholeOptions, RaceModel):
     def declare(self, data: Observations, method: str) -> list[Parameter]:
         declared = {parameter.name: parameter for parameter in super().declare(data, method)}
         rate, unit = declared["sigma"].start ** 2, self.unit_of_worth(data) or 1.0
-        lapse = _PUBLISHED_LAPSE if self.spec.lapse is None else self.spec.lapse
+        lapse = GLAM_LAPSE if self.spec.lapse is None else self.spec.lapse
         own = [
             Parameter("v", 0.0, 0.01, min(1.2 * rate, 0.008), limits=(0.0, 1.0)),
             Parameter("theta", -2.0, 2.0, 0.3, null=1.0),

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from gazeprep.report import render
 from tests.gazeprep.report.pages import run, section
@@ -74,3 +75,15 @@ def test_a_model_that_needs_no_times_claims_none():
     assert not re.search("response time|drift per trial|Gaze shares", methods)
     assert "RT quantiles" not in section(page, "checks")
     assert "Transition matrix Percent of" in section(page, "gaze")
+
+
+@pytest.mark.parametrize(("model", "percent"), [({"model": "glam"}, 5), ({"compete": "seen"}, 1)])
+def test_the_stated_share_of_guesses_is_the_one_that_was_fitted(model, percent):
+    looks, log = tables(("a", "b", "c"), n=40)
+    settings = {"behavior": log, "no_fit": False, "maximum_likelihood": True, "method": "static"} | model
+    default, stated, other = (run(looks, **settings, lapse=share) for share in (None, percent / 100, 0.03))
+    noise = [one.summary().set_index("parameter")["mean"]["sigma"] for one in (default, stated, other)]
+    assert abs(noise[1] - noise[0]) < abs(noise[2] - noise[0]) / 10
+    methods = section(render(default), "methods")
+    assert f"The static method took {percent}% of trials as guesses" in methods
+    assert ("shared urgency" in methods) == ("compete" in model)
