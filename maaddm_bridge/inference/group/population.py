@@ -8,11 +8,11 @@ and one of their departures from that mean. No link bends the scale, so a group'
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -67,7 +67,11 @@ class Population:
         self.mean_priors = [opened(self._covering(prior)) for prior in self.whole.priors]
         self.low, self.high = np.array([[own.low for own in self.priors], [own.high for own in self.priors]])
         self.multimodal = np.array([prior.multimodal for prior in priors])
-        self.term_of_spread, self.ranks, self.forms = _quadratic_forms(names)
+        self.components, self.spread_of, self.term_of_spread = _components(names)
+        by_spread = [self.components[self.spread_of == k] for k in range(len(self.term_of_spread))]
+        # By spread: its number of components, and the precision matrix that a spread of 1 gives.
+        self.ranks = np.bincount(self.spread_of).astype(np.float64)
+        self.forms = np.array([rows.T @ rows for rows in by_spread])
 
     def _places(self, member: ParameterMap) -> Ints:
         """The position in `own` of each of a participant's coefficients."""
@@ -143,17 +147,19 @@ class Population:
         return {label: sds[..., p] for label, term, p in means if not term.personal}
 
 
-def _quadratic_forms(names: list[str]) -> tuple[Ints, Floats, Floats]:
-    """For each spread: its term's first coefficient, a rank, and the precision matrix that a spread of 1 gives."""
-    found = []
+def _components(names: list[str]) -> tuple[Floats, Ints, Ints]:
+    """Rows that are independent in the population: each term's mean, and orthonormal contrasts of its conditions.
+
+    Also gives each row's spread, and for each spread its term's first coefficient.
+    """
+    rows, spread_of, terms = np.zeros((len(names), len(names))), np.empty(len(names), dtype=np.int64), []
     for name in dict.fromkeys(names):
-        own = np.array(names) == name
-        mean = np.outer(own, own) / own.sum()
-        found.append((own.argmax(), 1.0, mean / own.sum()))
-        if own.sum() > 1:
-            found.append((own.argmax(), own.sum() - 1.0, np.diag(own) - mean))
-    first, ranks, forms = map(np.array, zip(*found, strict=True))
-    return first, ranks, forms
+        own = np.flatnonzero(np.array(names) == name)
+        contrasts = np.linalg.svd(np.ones((1, len(own))))[2][1:]
+        rows[np.ix_(own, own)] = np.vstack([np.full(len(own), 1 / len(own)), contrasts])
+        spread_of[own] = len(terms) + (own > own[0])
+        terms += [own[0]] * min(len(own), 2)
+    return rows, spread_of, np.array(terms, dtype=np.int64)
 
 
 class SharedLikelihood:
@@ -206,9 +212,13 @@ class SharedLikelihood:
         gradients, information = zip(*self._each(lambda rows, block: block.scores(point[rows])), strict=True)
         return np.concatenate(gradients), np.concatenate(information)
 
-    def _each(self, work: Callable[[slice, Likelihood], Result]) -> list[Result]:
+    def map(self, work: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
+        """On the threads that share the blocks."""
         apply = map if self._threads is None or self._shares == 1 else self._threads.map
-        return list(apply(work, *zip(*self._blocks, strict=True)))
+        return list(apply(work, *arguments))
+
+    def _each(self, work: Callable[[slice, Likelihood], Result]) -> list[Result]:
+        return self.map(work, *zip(*self._blocks, strict=True))
 
 
 def check_levels(population: Population) -> None:

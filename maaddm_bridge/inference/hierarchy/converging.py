@@ -25,9 +25,7 @@ from maaddm_bridge.model import Model
 
 # Of one participant. The sampler's cost grows with the cube of this.
 MAX_PARAMETERS = 64
-_WARM_UP, _SETTLING, _LEARNING_RATE = (20, 30, 50), 10, 0.3
-_WORSE = 0.55
-_FIRST_ROUND, _ROUND = 250, 125
+_WARM_UP, _FIRST_ROUND, _ROUND, _MIN_DRAWS = (10, 14, 20, 40), 120, 40, 240
 # Past this many draws a chain, every second one is dropped; the last round keeps one sweep in _MAX_THINNING.
 _MAX_DRAWS, _MAX_THINNING = 2000, 8
 _STATISTICS = ("mean", "sd", "hdi_low", "hdi_high", "ess", "r_hat", "ess_tail", "converged")
@@ -101,38 +99,26 @@ def sample(
     population: Population, likelihood: SharedLikelihood, rng: np.random.Generator
 ) -> Iterator[tuple[Draws, bool]]:
     """Ever longer runs of draws, and whether each is the last. The caller stops on convergence."""
-    tuner = Tuner(population, likelihood)
-    chains, windows, thin = tuner.start(rng), [], 1
-
-    def retune(seen: Draws, latest: Draws) -> None:
-        chains.tuning = tuner.retune(chains, seen, latest, thin)
-
+    tuner = Tuner(population, likelihood, rng)
+    chains, windows, thin = tuner.start(), [], 1
     for length in _WARM_UP:
-        windows.append(chains.run(length, learning_rate=_LEARNING_RATE))
-        retune(_joined(windows[-2:]), windows[-1])
-    chains.run(_SETTLING, learning_rate=_LEARNING_RATE)
+        windows.append(chains.run(length, warming_up=length < _WARM_UP[-1]))
+        tuner.retune(chains, _joined(windows[-2:]), windows[-1], thin)
     kept, tuned_at = chains.run(_FIRST_ROUND), 0
     while True:
         length = kept.spreads.shape[1]
         last = length >= _MAX_DRAWS and thin == _MAX_THINNING
-        yield kept, last
+        if length >= _MIN_DRAWS:
+            yield kept, last
         if last:
             return
         # Tuning comes ever more rarely, so that the draws keep their distribution.
-        if length * thin >= 2 * tuned_at:
-            earlier, steps = chains.tuning, (chains.steps.copy(), chains.group_steps.copy())
-            retune(kept, Draws(*(own[:, tuned_at // thin :] for own in kept)))
-            chains.run(2 * _SETTLING, learning_rate=_LEARNING_RATE)
-            # A participant with two modes can mislead a refit, which shows in shorter steps.
-            if min((chains.steps / steps[0]).min(), chains.group_steps[0] / steps[1][0]) < _WORSE:
-                chains.tuning, (chains.steps, chains.group_steps) = (
-                    replace(earlier, tries=chains.tuning.tries),
-                    steps,
-                )
+        if length * thin >= 2.5 * tuned_at:
+            tuner.retune(chains, kept, Draws(*(own[:, tuned_at // thin :] for own in kept)), thin)
             tuned_at = length * thin
         if length >= _MAX_DRAWS:
             kept, thin = Draws(*(own[:, 1::2] for own in kept)), 2 * thin
-        kept = _joined([kept, chains.run(_ROUND, thin)])
+        kept = _joined([kept, chains.run(max(length // 8, _ROUND), thin)])
 
 
 def _joined(parts: Sequence[Draws]) -> Draws:

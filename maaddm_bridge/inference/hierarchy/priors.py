@@ -36,6 +36,16 @@ class Hyperpriors:
                 density[..., k] += prior.log_prior(np.where(inside[..., k], means[..., k], prior.start))[0]
         return density
 
+    def beyond_normal(self, means: Floats) -> Floats:
+        """What each mean's log prior has over its normal stand-in."""
+        return self.of_means(means) + 0.5 * self.precision * (means - self.centre) ** 2
+
+    @property
+    def as_normal(self) -> Floats:
+        """For the means and then the spreads: rows of least and greatest values, centres and precisions."""
+        means = [self._low, self._high, self.centre, self.precision]
+        return np.hstack([means, [self.floor, self.scale + np.inf, 0 * self.scale, self.scale**-2]])
+
     def of_spreads(self, spreads: Floats) -> Floats:
         return -0.5 * (spreads / self.scale) ** 2
 

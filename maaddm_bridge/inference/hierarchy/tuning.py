@@ -2,199 +2,169 @@
 
 from __future__ import annotations
 
-import numpy as np
+from dataclasses import replace
 
-from maaddm_bridge.core.observations import Ints
+import numpy as np
+from scipy.special import ndtri
+
+from maaddm_bridge.core.observations import Flags, Ints
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.inference.group.population import Population, SharedLikelihood
-from maaddm_bridge.inference.group.surrogate import Posteriors, Surrogate, apply, climb, fit_population
+from maaddm_bridge.inference.group.surrogate import Posteriors, Surrogate, apply
+from maaddm_bridge.inference.hierarchy.ascent import Summit
+from maaddm_bridge.inference.hierarchy.emulation import Emulator
+from maaddm_bridge.inference.hierarchy.excursions import Guide, wander
 from maaddm_bridge.inference.hierarchy.priors import Hyperpriors
-from maaddm_bridge.inference.hierarchy.profiles import Profiles, Typical, rebinned
-from maaddm_bridge.inference.hierarchy.sweeps import Chains, Draws, Tuning
-from maaddm_bridge.inference.hierarchy.transport import Histogram, Transport
+from maaddm_bridge.inference.hierarchy.sweeps import Chains, Draws, Tuning, components_of
+from maaddm_bridge.inference.hierarchy.training import Trainer
 
 N_CHAINS = 4
-_ASCENT_STEPS = 7
-# A parameter that can have several modes also starts from these multiples of the model's own start.
-_OTHER_STARTS = (0.05, 2.0)
-_SPREAD_BINS = 40
-_MAX_SPREAD = 8.0  # in scales of its prior
-_MAX_TUNING_DRAWS, _TELLING_DRAWS = 800, 50
-# Shrinks a refit towards the old surrogate, with the weight of this many draws.
-_RIDGE = 10.0
-# A draw beside a cliff in a table can be off by any amount of log-likelihood, and would alone decide a refit.
-_MAX_ERROR = 30.0
-# The autocorrelation time, in sweeps, beyond which a term gets a step of its own.
-_SLOW = 12.0
-_MAX_EXTRA_GROUP_STEPS = 2
-# A measured skewness counts half when it rests on this many draws.
-_LEAN_DRAWS, _SKEWNESS_PER_LEAN, _MAX_LEAN = 500, 1.1, 0.7
-# Participants whose autocorrelation time is this many times the usual one try further points, up to this many.
-_LAGGING, _MAX_TRIES = 1.5, 16
+# Draws from the emulator, for the surrogate's moments, and the steps between them.
+_REHEARSAL_DRAWS, _REHEARSAL_STEPS, _MIN_STEPS, _MAX_STEPS = 500, 4, 6, 80
+_ARCHIVE = 400
+# The acceptance under which steps are shortened: of a participant's excursions, and of the population's.
+_ACCEPTANCE, _GROUP_ACCEPTANCE, _MIN_REACH = 0.35, 0.4, 0.03
+# A term joins the population's move if participants owe this much of their place to the population.
+_POOLED, _TRIES, _MAX_TRIES = 0.15, 2, 16
+# A coefficient is not carried along if anyone's is within this many SDs of an end of its range.
+_NEAR_END = 1.5
+# Autocorrelation times count from this many draws. They call for more work beyond `_SLOW` sweeps, and for a
+# participant also beyond `_LAGGING` times the usual one.
+_TELLING_DRAWS, _SLOW, _LAGGING, _MAX_REPEATS = 40, 3.0, 1.5, 8
 
 
 class Tuner:
-    def __init__(self, population: Population, likelihood: SharedLikelihood) -> None:
-        self._population, self._likelihood, self._priors = population, likelihood, Hyperpriors(population)
-        self._profiles = Profiles(population, likelihood)
-        self._slow_terms: list[int] = []
+    def __init__(self, population: Population, likelihood: SharedLikelihood, rng: np.random.Generator) -> None:
+        self._population, self._likelihood, self._rng = population, likelihood, rng
+        self._components, self._summit = components_of(population), Summit(population, likelihood)
+        self._trainer, self._surrogate = Trainer(population, self._summit), self._summit.surrogate
+        self._tries: dict[int, int] = {}
 
-    def start(self, rng: np.random.Generator) -> Chains:
+    def start(self) -> Chains:
         """Chains scattered about the posterior's mode."""
-        population, priors = self._population, self._priors
-        surrogate, mode, means, spreads = self._ascend()
-        means = np.where(np.isfinite(priors.of_means(means)), means, priors.centre)
-        size = len(spreads) + len(means)
-        self._typical = Typical(population, surrogate, means, spreads)
-        for rebin in (False, False, True):
-            self._profiles.scan(self._typical, rebin)
-        tuning = self._tuning(np.zeros(size), np.ones(size), np.zeros(len(mode), dtype=np.int64), 0 * mode)
-        spreads = tuning.spreads.place(0.5 * rng.standard_normal((N_CHAINS, len(spreads))))[0]
-        given = Posteriors(population, tuning.surrogate, spreads)
-        means, roots = np.tile(means, (N_CHAINS, 1)), tuning.transport.roots(given.covariances)
-        noise = 1.2 * rng.standard_normal((N_CHAINS, *mode.shape)).clip(-2, 2)
-        points = tuning.transport.place(noise, given.modes(population.centres(means)), roots)[0]
-        points = np.where(np.isfinite(self._likelihood.totals(points))[..., None], points, mode)
-        state = Draws(means, spreads, points, self._likelihood.totals(points), np.zeros((N_CHAINS, size)))
+        population, summit, rng, priors = self._population, self._summit, self._rng, Hyperpriors(self._population)
+        modes, means, spreads = summit.modes, summit.means, summit.spreads
+        self._surrogate = self._peaked_at(modes, summit.surrogate.curvature, means, spreads)
+        information = Posteriors(population, self._surrogate, spreads).information()[0].sum(axis=0)
+        root = np.linalg.cholesky(np.linalg.inv(information + np.diag(priors.precision)))
+        # About the uncertainty of the population. A spread's is that of a mean, or more if it is well resolved.
+        of_spreads = np.maximum(spreads, self._typical_errors(spreads)) / np.sqrt(len(modes) * population.ranks)
+        noise = rng.standard_normal((_ARCHIVE, len(means) + len(spreads)))
+        archive = np.hstack([noise[:, : len(means)] @ root.T, noise[:, len(means) :] * of_spreads])
+        emulator = self._trainer.untrained()
+        for _ in range(2):
+            guide, steps, draws = self._rehearse(emulator, modes, means, spreads, archive)
+        points = draws[rng.choice(len(draws), N_CHAINS, replace=False)]
+        points = np.where(np.isfinite(self._likelihood.totals(points))[..., None], points, modes)
+        spreads = np.maximum(spreads * rng.lognormal(0, 0.3, (N_CHAINS, len(spreads))), 1.5 * priors.floor)
+        state = Draws(np.tile(means, (N_CHAINS, 1)), spreads, points, self._likelihood.totals(points))
+        ones = np.ones(len(modes))
+        tuning = Tuning(emulator, guide, self._turns(spreads.min(axis=0)), 1.0, ones, steps, ones.astype(np.int64))
         return Chains(population, self._likelihood, tuning, state, rng)
 
-    def _ascend(self) -> tuple[Surrogate, Floats, Floats, Floats]:
-        """Climb each participant under a wide population, and then let the population follow them."""
-        population, likelihood = self._population, self._likelihood
-        start = population.place(
-            [np.array([own.start for own in member.priors]) for member in population.members]
-        )
-        spreads, peaks = self._priors.scale, []
-        held = np.broadcast_to(population.multimodal, start.shape)
-        for factor in (1.0, *_OTHER_STARTS) if population.multimodal.any() else (1.0,):
-            room = np.minimum((start - population.low) * factor, 0.9 * (population.high - population.low))
-            point = np.where(held, population.low + room, start)
-            for step in range(_ASCENT_STEPS):
-                surrogate = Surrogate.at(likelihood, point)
-                # A cusp can spoil a whole step, so every other one leaves such parameters alone.
-                surrogate = surrogate if step % 2 else surrogate.pinned(held, point, population.width)
-                point = climb(population, likelihood, surrogate, point, point.mean(axis=0), spreads)
-            peaks.append(point)
-        point = np.array(peaks)[likelihood.totals(np.array(peaks)).argmax(axis=0), np.arange(len(start))]
-        for _ in range(_ASCENT_STEPS):
-            surrogate = Surrogate.at(likelihood, point)
-            means, spreads = fit_population(population, surrogate, spreads)
-            spreads = np.maximum(spreads, np.maximum(0.02 * self._priors.scale, 2 * self._priors.floor))
-            point = climb(population, likelihood, surrogate, point, population.centres(means), spreads)
-        return Surrogate.at(likelihood, point), point, means, spreads
-
-    def retune(self, chains: Chains, seen: Draws, latest: Draws, thin: int) -> Tuning:
-        """A better tuning: its shape from all that was `seen`, its effort from the `latest` draws."""
-        population, length = self._population, latest.scores.shape[1]
-        means, spreads = seen.means.mean(axis=(0, 1)), np.median(seen.spreads, axis=(0, 1))
-        self._typical = Typical(population, self._refit(seen), means, spreads)
-        # Scores depend on the surrogate, so while that still changes only part of their misfit is put right.
-        trust, tries = length / (length + 100), chains.tuning.tries
-        shift = trust * latest.scores.mean(axis=(0, 1))
-        scale = np.clip(latest.scores.std(axis=(0, 1)), 0.2, 2.0) ** trust
-        if length >= _TELLING_DRAWS:
-            self._profiles.scan(self._typical)
+    def retune(self, chains: Chains, seen: Draws, latest: Draws, thin: int) -> None:
+        """Give the chains a better tuning: its shape from all that was `seen`, its effort from the `latest` draws."""
+        old, pooled = chains.tuning, Draws(*(own.reshape(-1, *own.shape[2:]) for own in seen))
+        some = Draws(*(own[:: max(len(own) // _ARCHIVE, 1)] for own in pooled))
+        emulator = self._trainer.trained(chains.lessons, some.points, some.log_likelihood)
+        means, spreads = pooled.means.mean(axis=0), pooled.spreads.mean(axis=0)
+        guide, steps, _ = self._rehearse(emulator, pooled.points[-1], means, spreads, some.groups)
+        accepted, group_accepted = chains.acceptance()
+        repeats = old.repeats
+        if latest.means.shape[1] >= _TELLING_DRAWS:
             times = thin * autocorrelation_time(latest.points).max(axis=1)
-            wanted = (1 + tries) * times / max(_LAGGING * np.median(times), _SLOW / 3) - 1
-            tries = np.clip(np.ceil(wanted), tries, _MAX_TRIES).astype(np.int64)
-        if length >= 2 * _TELLING_DRAWS:
-            terms = np.concatenate([population.term_of_spread, population.term_of_mean])
-            times = thin * autocorrelation_time(np.concatenate([latest.spreads, latest.means], axis=-1))
-            if times.max() > _SLOW and len(self._slow_terms) < _MAX_EXTRA_GROUP_STEPS:
-                self._slow_terms.append(terms[times.argmax()])
-        skewness, count = chains.skewness()
-        chains.forget()
-        # Participants' posteriors lean alike, so they borrow from each other.
-        shared = skewness.mean(axis=0) * count * len(skewness) / (count * len(skewness) + _LEAN_DRAWS)
-        own = shared + (skewness - shared) * count / (count + _LEAN_DRAWS)
-        return self._tuning(shift, scale, tries, np.clip(own / _SKEWNESS_PER_LEAN, -_MAX_LEAN, _MAX_LEAN))
-
-    def _tuning(self, shift: Floats, scale: Floats, tries: Ints, leans: Floats) -> Tuning:
-        population, spreads = self._population, self._typical.spreads
-        surrogate, tables = self._profiles.tables(self._typical)
-        covariance = Posteriors(population, surrogate, spreads).covariances.mean(axis=0)
-        # How much of their place participants owe to the population. Where it is little, Gibbs steps do the work.
-        pooled = np.tensordot(population.forms, covariance, 2) / (population.ranks * spreads**2)
-        by_term = np.zeros(len(population.width))
-        np.maximum.at(by_term, population.term_of_spread, pooled)
-        need = np.concatenate([pooled, by_term[population.term_of_mean]])
-        terms = np.concatenate([population.term_of_spread, population.term_of_mean])
-        reach = [np.clip(4 * need - 0.6, 0, 1), *((terms == slow).astype(float) for slow in self._slow_terms)]
-        return Tuning(
-            surrogate,
-            Transport(tables, leans),
-            self._spread_posteriors(surrogate, spreads),
-            shift,
-            scale,
-            np.array([own for own in reach if own.any()]),
-            tries,
+            wanted = repeats * times / max(_LAGGING * np.median(times), _SLOW)
+            # In powers of two, so that few sets of participants need a density of their own.
+            repeats = np.clip(2 ** np.ceil(np.log2(wanted)), repeats, _MAX_REPEATS).astype(np.int64)
+            times = thin * autocorrelation_time(latest.groups)
+            for term in np.unique(self._components.term_of_group[times > _SLOW]).tolist():
+                self._tries[term] = min(2 * self._tries.get(term, 1), _MAX_TRIES)
+        chains.tuning = Tuning(
+            emulator,
+            guide,
+            self._turns(np.quantile(pooled.spreads, 0.1, axis=0)),
+            float(_reach(old.group_reach, group_accepted, _GROUP_ACCEPTANCE)),
+            _reach(old.reach, accepted, _ACCEPTANCE),
+            steps,
+            repeats,
         )
 
-    def _spread_posteriors(self, surrogate: Surrogate, spreads: Floats) -> Histogram:
-        """Under the surrogate, for each spread while the others stay at these values."""
-        priors = self._priors
-        edges = np.geomspace(priors.floor, _MAX_SPREAD * priors.scale, _SPREAD_BINS + 1).T
-        for refined in (False, True):
-            middles, heights = (edges[:, 1:] + edges[:, :-1]) / 2, []
-            for index, values in enumerate(middles):
-                tried = np.tile(spreads, (_SPREAD_BINS, 1))
-                tried[:, index] = values
-                heights.append(self._log_evidence(surrogate, tried) + priors.of_spreads(tried).sum(axis=1))
-            density = np.exp(np.array(heights) - np.max(heights, axis=1, keepdims=True))
-            found = Histogram(edges, density * np.diff(edges))
-            edges = edges if refined else rebinned(found)
-        return found
+    def _rehearse(
+        self, emulator: Emulator, points: Floats, means: Floats, spreads: Floats, archive: Floats
+    ) -> tuple[Guide, Floats, Floats]:
+        """Draw from the emulator in this population, and give the surrogate those moments.
 
-    def _log_evidence(self, surrogate: Surrogate, spreads: Floats) -> Floats:
-        """The log-likelihood of rows of spreads, with the participants and the means integrated out."""
-        population, priors = self._population, self._priors
-        given = Posteriors(population, surrogate, spreads)
-        precision, pull = (part.sum(axis=1) for part in given.information())
-        precision, pull = precision + np.diag(priors.precision), pull + priors.precision * priors.centre
-        fitted = (surrogate.slope * apply(given.covariances, surrogate.slope)).sum(axis=(1, 2))
-        fitted += (pull * np.linalg.solve(precision, pull[..., None])[..., 0]).sum(axis=1)
-        volume = np.linalg.slogdet(given.covariances)[1].sum(axis=1) - np.linalg.slogdet(precision)[1]
-        return (fitted + volume) / 2 - len(population.members) * np.log(spreads) @ population.ranks
-
-    def _refit(self, draws: Draws) -> Surrogate:
-        """The least-squares surrogate over the draws."""
-        stride = max(1, draws.spreads[..., 0].size // _MAX_TUNING_DRAWS)
-        points, heights = (
-            own.reshape(-1, *own.shape[2:])[::stride] for own in (draws.points, draws.log_likelihood)
+        That is expectation propagation (Minka 2001). A likelihood that falls away from an end of the range has no
+        curvature there, so its own quadratic would put the participant far outside. Also gives how many steps
+        each participant's excursions need, and the draws.
+        """
+        population, (count, size) = self._population, points.shape
+        path, settings = np.empty((_REHEARSAL_DRAWS, count, size)), np.ones((3, count))
+        path[0], settings[0] = points, _REHEARSAL_STEPS * max(size // 6, 1)
+        guide, group = self._guide(means, spreads, archive), np.append(means, spreads)
+        wander(emulator, self._components, guide, group, np.arange(count), settings, path, self._rng)
+        draws, old = path[10:], Posteriors(population, self._surrogate, spreads)
+        times = autocorrelation_time(draws[None]).max(axis=1)
+        departures, effective = (draws - draws.mean(axis=0)).swapaxes(0, 1), (len(draws) / times)[:, None, None]
+        covariances = (effective * (departures.mT @ departures) / len(draws) + size * old.covariances) / (
+            effective + size
         )
-        heights = heights - self._profiles.explained(self._typical, points)
-        old = self._typical.surrogate
-        errors, size = heights - old.value(points), points.shape[-1]
-        errors = np.clip(errors - np.median(errors, axis=0), -_MAX_ERROR, _MAX_ERROR)
-        rows, columns = np.triu_indices(size)
-        curvatures, slopes = np.empty_like(old.curvature), np.empty_like(old.slope)
-        for i, root in enumerate(np.linalg.cholesky(self._typical.covariances)):
-            centre, inverse = points[:, i].mean(axis=0), np.linalg.inv(root)
-            standard = (points[:, i] - centre) @ inverse.T
-            features = np.hstack([standard, standard[:, rows] * standard[:, columns]])
-            change = _ridge_regression(features - features.mean(axis=0), errors[:, i] - errors[:, i].mean())
-            bend = np.zeros((size, size))
-            bend[rows, columns] = change[size:]
-            values, vectors = np.linalg.eigh(root.T @ old.curvature[i] @ root - bend - bend.T)
-            vectors = inverse.T @ vectors
-            curvatures[i] = vectors * np.maximum(values, 0) @ vectors.T
-            gradient = old.slope[i] - old.curvature[i] @ centre + inverse.T @ change[:size]
-            slopes[i] = gradient + curvatures[i] @ centre
-        return Surrogate(curvatures, slopes)
+        precision = np.linalg.inv(covariances) * effective / (effective + size)
+        curvature = (precision - old.precision) * self._trainer.interacting
+        self._surrogate = self._peaked_at(draws.mean(axis=0), curvature, means, spreads)
+        steps = np.clip(np.ceil(1.5 * settings[0] * times), _MIN_STEPS, _MAX_STEPS * max(size // 6, 1))
+        return self._guide(means, spreads, archive), steps, draws
+
+    def _peaked_at(self, modes: Floats, curvature: Floats, means: Floats, spreads: Floats) -> Surrogate:
+        """The concave surrogate nearest this curvature that has these modes in this population."""
+        precision = self._population.precision(spreads)
+        root = np.linalg.cholesky(precision)
+        values, axes = np.linalg.eigh(np.linalg.inv(root) @ curvature @ np.linalg.inv(root).T)
+        curvature = (root @ axes * np.maximum(values, 0)[:, None]) @ (root @ axes).mT
+        return Surrogate(curvature, apply(curvature, modes) + (modes - self._population.centres(means)) @ precision)
+
+    def _guide(self, means: Floats, spreads: Floats, archive: Floats) -> Guide:
+        population, components = self._population, self._components
+        given, to_point = Posteriors(population, self._surrogate, spreads), components.to_point
+        modes, sds = given.modes(population.centres(means)), np.sqrt(given.covariances.diagonal(0, 1, 2))
+        room = np.minimum(modes - population.low, population.high - modes) / sds
+        held = population.multimodal | (room.min(axis=0) < _NEAR_END)
+        return Guide(
+            to_point.T @ self._surrogate.curvature @ to_point,
+            self._surrogate.slope @ to_point,
+            modes @ components.from_point.T,
+            np.isin(components.term, components.term[held], invert=True),
+            np.ascontiguousarray(archive),
+        )
+
+    def _typical_errors(self, spreads: Floats) -> Floats:
+        """By spread: the SD with which participants are measured."""
+        shares = np.clip(self._pooled(spreads), 0, 0.99)
+        return np.minimum(spreads * np.sqrt(shares / (1 - shares)), Hyperpriors(self._population).scale)
+
+    def _pooled(self, spreads: Floats) -> Floats:
+        """By spread: how much of their place participants owe to the population."""
+        population = self._population
+        covariance = Posteriors(population, self._surrogate, spreads).covariances.mean(axis=0)
+        return np.tensordot(population.forms, covariance, 2) / (population.ranks * spreads**2)
+
+    def _turns(self, spreads: Floats) -> Ints:
+        for term in self._population.term_of_spread[self._pooled(spreads) > _POOLED].tolist():
+            self._tries.setdefault(term, _TRIES)
+        return np.array([*self._tries.items()], dtype=np.int64).reshape(-1, 2)
 
 
-def _ridge_regression(features: Floats, target: Floats) -> Floats:
-    n_rows, n_columns = features.shape
-    if n_columns > n_rows:
-        return features.T @ np.linalg.solve(features @ features.T + _RIDGE * np.eye(n_rows), target)
-    return np.asarray(
-        np.linalg.solve(features.T @ features + _RIDGE * np.eye(n_columns), features.T @ target)
-    )
+def _reach(old: Floats | float, accepted: Floats | float, wanted: float) -> Floats:
+    """As if the emulator's error were normal, and in proportion to the steps."""
+    factor = np.clip(ndtri(wanted / 2) / ndtri(accepted / 2), 0.4, 4.0)
+    return np.clip(old * factor, _MIN_REACH, 1.0)
 
 
 def autocorrelation_time(draws: Floats) -> Floats:
-    """A rough figure from the third lag. Chains that disagree count as correlated."""
+    """A rough figure from the first and the fourth lag. Chains that disagree count as correlated."""
     centred = draws - draws.mean(axis=(0, 1))
     variance = np.maximum((centred**2).mean(axis=(0, 1)), 1e-300)
-    per_draw = np.clip((centred[:, 3:] * centred[:, :-3]).mean(axis=(0, 1)) / variance, 0, 0.99) ** (1 / 3)
+    near, far = ((centred[:, lag:] * centred[:, :-lag]).mean(axis=(0, 1)) / variance for lag in (1, 4))
+    noise = 2 / np.sqrt(centred.shape[0] * centred.shape[1])
+    per_draw = np.minimum(np.maximum(near, np.maximum(far - noise, 0) ** 0.25), 0.99)
     return (1 + per_draw) / (1 - per_draw)

@@ -1,0 +1,106 @@
+"""A compiled emulator of each participant's log-likelihood, a hundred to a thousand times cheaper than it.
+
+It is a polynomial within the region that it was trained on, and falls away slowly outside. A multimodal coefficient,
+along which no polynomial fits, has a table of heights, and the others are measured from their ridge along it.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numba
+from numpy import uintp as unsigned  # spares the test for negative indices
+
+from maaddm_bridge.core.observations import Ints
+from maaddm_bridge.core.parameters import Floats
+from maaddm_bridge.kernel import COMPILER_OPTIONS, UNCOUNTED, helper, inlined_helper
+
+
+class Emulator(NamedTuple):
+    low: Floats  # by coefficient: outside these, a point is impossible
+    high: Floats
+    tabled: Ints  # the multimodal coefficients
+    products: Ints  # each term's four factors. One past the last coefficient stands for 1.
+    # The rest are by participant first.
+    knots: Floats  # by table and knot, from `low` to `high`
+    heights: Floats
+    ridges: Floats  # by table, knot and coefficient: how far the best point moves
+    centres: Floats  # by coefficient. With `scales`, they standardise the polynomial's factors,
+    scales: Floats
+    least: Floats  # which then stay between these.
+    most: Floats
+    whitening: Floats  # takes the trained region to the unit ball; lower triangular
+    decay: Floats  # the fall outside it, per radius
+    weights: Floats  # by term
+
+
+@helper
+def interval_of(knots: Floats, value: float) -> tuple[int, float]:
+    """The knot under a value, and its share of the way to the next."""
+    under, over = 0, knots.size - 1
+    while over - under > 1:
+        middle = (under + over) >> 1
+        under, over = (middle, over) if knots[unsigned(middle)] <= value else (under, middle)
+    return under, (value - knots[under]) / (knots[over] - knots[under])
+
+
+@helper
+def add_ridge(ridge: Floats, knot: int, share: float, sign: float, point: Floats) -> None:
+    for p in range(ridge.shape[1]):
+        point[p] += sign * (ridge[knot, p] + share * (ridge[knot + 1, p] - ridge[knot, p]))
+
+
+@inlined_helper
+def _factors(own: Emulator, i: int, point: Floats, factors: Floats) -> float:
+    """Write the polynomial's factors, and return what the emulator adds to the polynomial."""
+    size, rest = point.size, 0.0
+    for p in range(size):
+        if not own.low[p] <= point[p] <= own.high[p]:
+            return -math.inf
+        factors[p] = point[p] - own.centres[i, p]
+    for table in range(own.tabled.size):
+        knot, share = interval_of(own.knots[i, table], point[own.tabled[table]])
+        rest += (1.0 - share) * own.heights[i, table, knot] + share * own.heights[i, table, knot + 1]
+        add_ridge(own.ridges[i, table], knot, share, -1.0, factors)
+    squares = 0.0
+    for p in range(size):
+        factors[p] *= own.scales[i, p]
+        white = 0.0
+        for q in range(p + 1):
+            white += own.whitening[i, p, q] * factors[q]
+        squares += white * white
+    radius = math.sqrt(squares) if squares > 1.0 else 1.0
+    for p in range(size):
+        inward = factors[p] / radius if squares > 1.0 and own.whitening[i, p, p] != 0.0 else factors[p]
+        factors[p] = min(max(inward, own.least[i, p]), own.most[i, p])
+    factors[size] = 1.0
+    return rest - own.decay[i] * (radius - 1.0)
+
+
+@helper
+def emulate(own: Emulator, i: int, point: Floats, factors: Floats) -> float:
+    """Participant i's log-likelihood, up to a constant. `factors` is scratch space, one longer than a point."""
+    total, products = _factors(own, i, point, factors), own.products
+    if total > -math.inf:
+        for k in range(products.shape[0]):
+            first = factors[unsigned(products[k, 0])] * factors[unsigned(products[k, 1])]
+            second = factors[unsigned(products[k, 2])] * factors[unsigned(products[k, 3])]
+            total += own.weights[i, k] * first * second
+    return total
+
+
+@numba.njit(cache=True, **COMPILER_OPTIONS, **UNCOUNTED)
+def describe(own: Emulator, i: int, points: Floats, factors: Floats, features: Floats, values: Floats) -> None:
+    """Write the emulator's values, and their slopes by its `weights` and then its `heights`, into zeros."""
+    n_terms, n_knots = own.products.shape[0], own.knots.shape[2]
+    for row in range(points.shape[0]):
+        values[row] = emulate(own, i, points[row], factors)
+        for k in range(n_terms):
+            first = factors[unsigned(own.products[k, 0])] * factors[unsigned(own.products[k, 1])]
+            second = factors[unsigned(own.products[k, 2])] * factors[unsigned(own.products[k, 3])]
+            features[row, k] = first * second
+        for table in range(own.tabled.size):
+            knot, share = interval_of(own.knots[i, table], points[row, own.tabled[table]])
+            features[row, n_terms + table * n_knots + knot] = 1.0 - share
+            features[row, n_terms + table * n_knots + knot + 1] = share

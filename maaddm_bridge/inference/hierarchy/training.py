@@ -1,0 +1,161 @@
+"""Fitting the emulator to the points at which the true likelihood is known."""
+
+from __future__ import annotations
+
+from itertools import combinations, combinations_with_replacement
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import chdtri
+
+from maaddm_bridge.core.observations import Flags, Ints
+from maaddm_bridge.core.parameters import Floats
+from maaddm_bridge.inference.group.population import Population
+from maaddm_bridge.inference.group.surrogate import Posteriors, apply
+from maaddm_bridge.inference.hierarchy.ascent import Summit
+from maaddm_bridge.inference.hierarchy.emulation import Emulator, describe
+
+_MAX_POINTS, _MAX_TERMS = 1600, 500
+# Knots that follow a participant's draws, beside those of their ridge.
+_CLOSE_KNOTS = 14
+# What holds a weight at its first value, as the weight of so many points: by degree from 0, and for a height.
+_PENALTIES, _HEIGHT_PENALTY = np.array([1e-6, 0.01, 0.05, 1.0, 10.0]), 0.02
+# Outside the trained region the emulator falls this share as steeply as a normal density does at its edge.
+_DECAY = 0.6
+
+
+class Lessons:
+    """Each participant's latest points, with their log-likelihoods."""
+
+    def __init__(self, count: int, size: int) -> None:
+        self._known, self._counts = np.empty((count, _MAX_POINTS, size + 1)), np.zeros(count, dtype=np.int64)
+
+    def add(self, rows: Ints, points: Floats, log_likelihood: Floats) -> None:
+        """By chain and row."""
+        places = (self._counts[rows] + np.arange(len(points))[:, None]) % _MAX_POINTS
+        self._known[rows, places, :-1], self._known[rows, places, -1] = points, log_likelihood
+        self._counts[rows] += len(points)
+
+    def of(self, i: int) -> tuple[Floats, Floats]:
+        known = self._known[i, : self._counts[i]]
+        return known[:, :-1].copy(), known[:, -1]
+
+
+class Trainer:
+    def __init__(self, population: Population, summit: Summit) -> None:
+        self._population, self._summit, used = population, summit, (population.own.design != 0).astype(float)
+        # Coefficients interact only if some trial depends on both. A ridge ties its coefficient to all.
+        together, tabled = used.T @ used > 0, population.multimodal
+        self.interacting: Flags = together | tabled | tabled[:, None]
+        self._products = _products(together, tabled)
+        self._penalties = _PENALTIES[(self._products < len(tabled)).sum(axis=1)]
+        self._covariances = Posteriors(population, summit.surrogate, summit.spreads).covariances
+
+    def untrained(self) -> Emulator:
+        """The ridges, and across them the quadratic at each mode."""
+        modes = self._summit.modes
+        return self._plain(modes + np.zeros((2, *modes.shape)))
+
+    def trained(self, lessons: Lessons, points: Floats, log_likelihood: Floats) -> Emulator:
+        """Draws from the posterior, by draw and participant, say which of the lessons matter."""
+        emulator, size = self._plain(points), points.shape[-1]
+        n_terms, tops = len(self._products), log_likelihood.max(axis=0)
+        depths = np.maximum(tops - np.quantile(log_likelihood, 0.03, axis=0) + 4, size / 2 + 6)
+        penalties = np.append(self._penalties, np.full(emulator.heights[0].size, _HEIGHT_PENALTY))
+        for i, (top, depth) in enumerate(zip(tops, depths, strict=True)):
+            known, heights = lessons.of(i)
+            # A point far down tells only that it is so. Beyond a cliff it could be off by any amount.
+            heights = np.maximum(heights, top - 2 * depth)
+            weights = 1 / (1 + (np.maximum(top - heights, 0) / depth) ** 6)
+            self._cover(emulator, i, known[heights > top - 1.3 * depth])
+            features, values = np.zeros((len(known), len(penalties))), np.empty(len(known))
+            describe(emulator, i, known, np.ones(size + 1), features, values)
+            errors = np.where(np.isfinite(values), heights - values, np.nan)
+            errors = np.clip(np.nan_to_num(errors - np.nanmedian(errors)), -1e3, 1e3)
+            features *= np.sqrt(weights * np.isfinite(values))[:, None]
+            gram = cho_factor(features.T @ features + np.diag(penalties), check_finite=False)
+            change = cho_solve(gram, features.T @ (np.sqrt(weights) * errors), check_finite=False)
+            emulator.weights[i] += change[:n_terms]
+            emulator.heights[i] += change[n_terms:].reshape(emulator.heights[i].shape)
+        return emulator
+
+    def _plain(self, draws: Floats) -> Emulator:
+        population, summit = self._population, self._summit
+        (count, size), tables = summit.modes.shape, []
+        for p, ridge in summit.ridges.items():
+            close = np.quantile(draws[..., p], np.linspace(0, 1, _CLOSE_KNOTS), axis=0).T
+            ends = np.tile([population.low[p], population.high[p]], (count, 1))
+            knots = np.sort(np.hstack([ends, close, ridge.points[..., p]]), axis=1)
+            knots += 1e-9 * population.width[p] * np.arange(knots.shape[1])  # no two may be equal
+            along, at_mode = ridge.at(p, knots), ridge.at(p, summit.modes[:, p, None])
+            shifts = (along.points - at_mode.points) * ~population.multimodal
+            tables.append((knots, along.log_likelihood - at_mode.log_likelihood, shifts))
+        if not tables:
+            tables = [(np.empty((count, 0)), np.empty((count, 0)), np.empty((count, 0, size)))]
+        knots, heights, ridges = (
+            np.stack(own, axis=1)[:, : len(summit.ridges)].copy() for own in zip(*tables, strict=True)
+        )
+        emulator = Emulator(
+            population.low,
+            population.high,
+            np.array([*summit.ridges], dtype=np.int64),
+            self._products,
+            knots,
+            heights,
+            ridges,
+            *np.zeros((4, count, size)),
+            np.zeros((count, size, size)),
+            np.zeros(count),
+            np.zeros((count, len(self._products))),
+        )
+        for i in range(count):
+            self._cover(emulator, i, summit.modes[i, None])
+        return emulator
+
+    def _cover(self, emulator: Emulator, i: int, points: Floats) -> None:
+        """Let a participant's trained region hold these points, with the quadratic at their mode as its polynomial."""
+        summit, smooth, size = self._summit, ~self._population.multimodal, points.shape[1]
+        across = points.copy()
+        for p, knots, ridge in zip(emulator.tabled, emulator.knots[i], emulator.ridges[i], strict=True):
+            across -= np.transpose([np.interp(points[:, p], knots, column) for column in ridge.T])
+        centre = across.mean(axis=0)
+        # The mode's covariance counts as a few points.
+        covariance = ((across - centre).T @ (across - centre) + self._covariances[i]) / len(points)
+        sds, block = np.sqrt(covariance.diagonal()), np.ix_(smooth, smooth)
+        standard, whitening = (across - centre) / sds, np.zeros((size, size))
+        whitening[block] = np.linalg.inv(np.linalg.cholesky((covariance / np.outer(sds, sds))[block]))
+        usual = chdtri(max(smooth.sum(), 1), 0.005)
+        squares = np.clip(np.quantile(((standard @ whitening.T) ** 2).sum(axis=1), 0.995), usual, 3 * usual)
+        emulator.centres[i], emulator.scales[i], emulator.decay[i] = centre, 1 / sds, _DECAY * squares
+        emulator.whitening[i] = whitening / np.sqrt(squares)
+        emulator.least[i] = np.where(smooth, -np.inf, standard.min(axis=0))
+        emulator.most[i] = np.where(smooth, np.inf, standard.max(axis=0))
+        curvature, slope = summit.surrogate.curvature[i], summit.surrogate.slope[i]
+        slope = (slope - apply(curvature, np.where(smooth, centre, summit.modes[i]))) * sds * smooth
+        quadratic = np.zeros((size + 1, size + 1))
+        quadratic[:size, :size] = -curvature * np.outer(sds * smooth, sds * smooth) * (1 - np.eye(size) / 2)
+        quadratic[:size, size] = slope
+        first, second, third, _ = self._products.T
+        emulator.weights[i] = np.where(third == size, quadratic[first, second], 0.0)
+
+
+def _products(together: Flags, tabled: Flags) -> Ints:
+    """The factors of each term, as far as there is room: all quadratics, then cubes, then a few of degree 4."""
+    size = len(tabled)
+    pairs = [
+        (p, q)
+        for p, q in combinations_with_replacement(range(size), 2)
+        if together[p, q] or tabled[p] or tabled[q]
+    ]
+    kinds: list[list[tuple[int, ...]]] = [
+        [(p, p, p) for p in range(size)],
+        [(p, p, p, p) for p in range(size)],
+        [own for p, q in combinations(range(size), 2) if together[p, q] for own in [(p, p, q), (p, q, q)]],
+        [own for own in combinations(range(size), 3) if all(together[pair] for pair in combinations(own, 2))],
+    ]
+    terms: list[tuple[int, ...]] = [(), *((p,) for p in range(size)), *pairs]
+    for kind in kinds:
+        terms += kind if len(terms) + len(kind) <= _MAX_TERMS else []
+    # A table does the work of its own coefficient's powers.
+    kept = [own for own in terms if not (len(set(own)) == 1 and tabled[own[0]])]
+    return np.array([[*own, *[size] * (4 - len(own))] for own in kept], dtype=np.int64)
