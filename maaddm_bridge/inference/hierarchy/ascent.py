@@ -100,14 +100,21 @@ class Summit:
         return Ridge(*(np.stack(own, axis=1) for own in zip(*settled, strict=True)))
 
     def _settled(self, points: Floats) -> tuple[Floats, Floats]:
-        """After one Newton step of the smooth coefficients, with the log-likelihood that it promises."""
+        """After one Newton step of the smooth coefficients, and their log-likelihood.
+
+        The curvature can be off severalfold, so the step's length comes from a parabola through both its ends.
+        """
         surrogate, smooth = self._pinned(points), ~self._held
         given = Posteriors(self._population, surrogate, self.spreads)
         step = (given.modes(self._centres) - points) * smooth
         gain = (step * apply(surrogate.curvature + given.precision, step)).sum(axis=1, keepdims=True) / 2
-        step = self._inside(points + step * np.sqrt(_MAX_GAIN / np.maximum(gain, _MAX_GAIN))) - points
-        pull = surrogate.slope - apply(surrogate.curvature, points + step / 2)
-        return points + step * smooth, self._likelihood.totals(points[None])[0] + (pull * step * smooth).sum(axis=1)
+        step = (self._inside(points + step * np.sqrt(_MAX_GAIN / np.maximum(gain, _MAX_GAIN))) - points) * smooth
+        here, there = np.maximum(self._likelihood.totals(np.array([points, points + step])), -_IMPOSSIBLE**3)
+        rise = (step * (surrogate.slope - apply(surrogate.curvature, points))).sum(axis=1)
+        bend, stiff = 2 * (here + rise - there), apply(given.precision, step)
+        uphill = rise + (stiff * (self._centres - points)).sum(axis=1)
+        length = np.clip(uphill / np.maximum(bend + (stiff * step).sum(axis=1), 1e-12), 0, 1)
+        return points + length[:, None] * step, here + length * (rise - length * bend / 2)
 
     def _inside(self, points: Floats) -> Floats:
         margin = 1e-4 * self._population.width * ~self._population.multimodal
@@ -120,7 +127,7 @@ class Summit:
 
     def _keep(self, p: int, ridge: Ridge) -> None:
         """Also moves each participant to their best knot."""
-        floor = np.max(ridge.log_likelihood, axis=1, keepdims=True, initial=-1e12) - _IMPOSSIBLE
+        floor = ridge.log_likelihood.max(axis=1, keepdims=True) - _IMPOSSIBLE
         self.ridges[p] = ridge = Ridge(ridge.points, np.fmax(ridge.log_likelihood, floor))
         best = ridge.points[np.arange(len(self.modes)), self._heights(ridge).argmax(axis=1)]
         self.modes = np.where(np.isfinite(self._likelihood.totals(best[None]))[0, :, None], best, self.modes)

@@ -21,7 +21,8 @@ class Emulator(NamedTuple):
     low: Floats  # by coefficient: outside these, a point is impossible
     high: Floats
     tabled: Ints  # the multimodal coefficients
-    products: Ints  # each term's four factors. One past the last coefficient stands for 1.
+    pairs: Ints  # products of two factors. One past the last coefficient stands for 1.
+    products: Ints  # the terms, as products of two of those, which are numbered on from the 1
     # The rest are by participant first.
     knots: Floats  # by table and knot, from `low` to `high`
     heights: Floats
@@ -53,7 +54,7 @@ def add_ridge(ridge: Floats, knot: int, share: float, sign: float, point: Floats
 
 @inlined_helper
 def _factors(own: Emulator, i: int, point: Floats, factors: Floats) -> float:
-    """Write the polynomial's factors, and return what the emulator adds to the polynomial."""
+    """Write the polynomial's factors and then their pairs, and return what the emulator adds to the polynomial."""
     size, rest = point.size, 0.0
     for p in range(size):
         if not own.low[p] <= point[p] <= own.high[p]:
@@ -75,31 +76,39 @@ def _factors(own: Emulator, i: int, point: Floats, factors: Floats) -> float:
         inward = factors[p] / radius if squares > 1.0 and own.whitening[i, p, p] != 0.0 else factors[p]
         factors[p] = min(max(inward, own.least[i, p]), own.most[i, p])
     factors[size] = 1.0
+    for k in range(own.pairs.shape[0]):
+        factors[unsigned(size + 1 + k)] = factors[unsigned(own.pairs[k, 0])] * factors[unsigned(own.pairs[k, 1])]
     return rest - own.decay[i] * (radius - 1.0)
+
+
+@inlined_helper
+def _term(own: Emulator, k: int, factors: Floats) -> float:
+    return factors[unsigned(own.products[k, 0])] * factors[unsigned(own.products[k, 1])]
 
 
 @helper
 def emulate(own: Emulator, i: int, point: Floats, factors: Floats) -> float:
-    """Participant i's log-likelihood, up to a constant. `factors` is scratch space, one longer than a point."""
-    total, products = _factors(own, i, point, factors), own.products
+    """Participant i's log-likelihood, up to a constant. `factors` is scratch space, of `scratch_size`."""
+    total = _factors(own, i, point, factors)
     if total > -math.inf:
-        for k in range(products.shape[0]):
-            first = factors[unsigned(products[k, 0])] * factors[unsigned(products[k, 1])]
-            second = factors[unsigned(products[k, 2])] * factors[unsigned(products[k, 3])]
-            total += own.weights[i, k] * first * second
+        for k in range(own.products.shape[0]):
+            total += own.weights[i, k] * _term(own, k, factors)
     return total
 
 
-@numba.njit(cache=True, **COMPILER_OPTIONS, **UNCOUNTED)
+@inlined_helper
+def scratch_size(own: Emulator) -> int:
+    return own.low.size + 1 + own.pairs.shape[0]
+
+
+@numba.njit(cache=True, nogil=True, **COMPILER_OPTIONS, **UNCOUNTED)
 def describe(own: Emulator, i: int, points: Floats, factors: Floats, features: Floats, values: Floats) -> None:
     """Write the emulator's values, and their slopes by its `weights` and then its `heights`, into zeros."""
     n_terms, n_knots = own.products.shape[0], own.knots.shape[2]
     for row in range(points.shape[0]):
         values[row] = emulate(own, i, points[row], factors)
         for k in range(n_terms):
-            first = factors[unsigned(own.products[k, 0])] * factors[unsigned(own.products[k, 1])]
-            second = factors[unsigned(own.products[k, 2])] * factors[unsigned(own.products[k, 3])]
-            features[row, k] = first * second
+            features[row, k] = _term(own, k, factors)
         for table in range(own.tabled.size):
             knot, share = interval_of(own.knots[i, table], points[row, own.tabled[table]])
             features[row, n_terms + table * n_knots + knot] = 1.0 - share

@@ -17,7 +17,7 @@ import numpy as np
 
 from maaddm_bridge.core.observations import Flags, Ints
 from maaddm_bridge.core.parameters import Floats
-from maaddm_bridge.inference.hierarchy.emulation import Emulator, add_ridge, emulate, interval_of
+from maaddm_bridge.inference.hierarchy.emulation import Emulator, add_ridge, emulate, interval_of, scratch_size
 from maaddm_bridge.kernel import COMPILER_OPTIONS, helper
 
 # Participants' steps leave a Student t with these degrees of freedom unchanged.
@@ -124,7 +124,7 @@ def wander(
         scratch[4],
         scratch[5],
     )
-    factors, n_tables, n_intervals = np.empty(size + 1), emulator.tabled.size, emulator.knots.shape[2] - 1
+    factors, n_tables, n_intervals = np.empty(scratch_size(emulator)), emulator.tabled.size, emulator.knots.shape[2] - 1
     for p in range(size):
         precisions[p] = group[components.spread[p]] ** -2
     for row in range(rows.size):
@@ -299,7 +299,7 @@ def migrate(
     groups, centres, values = np.empty((3, group.size)), np.empty((count, 2, size)), np.empty((count, 2, size))
     sites, heights, placed = np.empty((count, size, size + 1)), np.empty((2, count)), np.empty((count, size))
     own_all, numbers_all = np.empty(size, np.int64), np.empty(group.size, np.int64)
-    tried_centres, factors, rise = np.empty((count, size)), np.empty(size + 1), 0.0
+    tried_centres, factors, rise = np.empty((count, size)), np.empty(scratch_size(emulator)), 0.0
     _copy(group, groups[0])
     for i in range(count):
         _multiply(components.from_point, points[i], values[i, 0])

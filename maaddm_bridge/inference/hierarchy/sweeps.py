@@ -29,6 +29,7 @@ from maaddm_bridge.inference.hierarchy.training import Lessons
 
 # Some excursions are on a flattened emulator, and some are short. Both reach and leave places that it underrates.
 _FLATTENING, _FLAT_SHARE, _FLAT_SHARE_IN_WARM_UP, _SHORT_SHARE, _SHORT_REACH = 0.6, 0.08, 0.4, 0.06, 0.5
+_LEG_STEPS = 3.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Tuning:
     emulator: Emulator
     guide: Guide
     turns: Ints  # the terms that the population's move takes, each with its number of tries
+    trusted: Ints  # participants so well emulated that they move on their own within the population's excursion
+    legs: int  # how often they do
     group_reach: float  # below 1, it shortens the steps, since the emulator is poor
     # By participant: their reach, the steps of an excursion, and their excursions in a sweep.
     reach: Floats
@@ -136,12 +139,8 @@ class Chains:
 
     def _move_group(self) -> None:
         tuning, state = self.tuning, self._state
-        groups, points, turns = state.groups, state.points.copy(), self._rng.permutation(tuning.turns)
-
-        def excursion(group: Floats, own: Floats, rng: np.random.Generator) -> float:
-            return migrate(tuning.emulator, self._components, tuning.guide, turns, tuning.group_reach, group, own, rng)
-
-        expected = self._likelihood.map(excursion, groups, points, self._streams)
+        groups, points = state.groups, state.points.copy()
+        expected = self._likelihood.map(self._group_excursion, groups, points, self._streams)
         moved = Draws(*np.hsplit(groups, [state.means.shape[1]]), points, self._likelihood.totals(points))
         prior = self._priors.beyond_normal(moved.means) - self._priors.beyond_normal(state.means)
         rise = (moved.log_likelihood - state.log_likelihood).sum(axis=1) + prior.sum(axis=1)
@@ -150,6 +149,19 @@ class Chains:
         self._tally[:, -1] += accepted.sum(), len(accepted)
         for old, new in zip(state, moved, strict=True):
             old[accepted] = new[accepted]
+
+    def _group_excursion(self, group: Floats, points: Floats, rng: np.random.Generator) -> float:
+        """In place. Its two kinds of leg alternate, and it ends with the kind it began with, so it is reversible."""
+        tuning, rows = self.tuning, self.tuning.trusted
+        given, rise = (tuning.emulator, self._components, tuning.guide), 0.0
+        settings = np.array([np.full(len(rows), _LEG_STEPS), tuning.reach[rows], np.ones(len(rows))])
+        for leg in range(1 + tuning.legs):
+            if leg:
+                path = np.array([points[rows]] * 2)
+                rise += wander(*given, group, rows, settings, path, rng).sum()
+                points[rows] = path[1]
+            rise += migrate(*given, rng.permutation(tuning.turns), tuning.group_reach, group, points, rng)
+        return rise
 
     def _move_members(self, rows: Ints, likelihood: SharedLikelihood, flat_share: float) -> None:
         tuning, state = self.tuning, self._state
@@ -165,9 +177,10 @@ class Chains:
 
         expected = self._likelihood.map(excursion, state.groups, settings, paths, self._streams)
         points, log_likelihood = paths[:, 1], likelihood.totals(paths[:, 1])
-        accepted = self._accepts(log_likelihood - state.log_likelihood[:, rows] - expected)
+        errors = log_likelihood - state.log_likelihood[:, rows] - expected
+        accepted, full = self._accepts(errors), ~flat & ~short
         self.lessons.add(rows, points, log_likelihood)
-        self._tally[:, rows] += (accepted & ~flat & ~short).sum(axis=0), (~flat & ~short).sum(axis=0)
+        self._tally[:, rows] += (np.exp(np.minimum(errors, 0)) * full).sum(axis=0), full.sum(axis=0)
         chain, row = np.nonzero(accepted)
         state.points[chain, rows[row]] = points[accepted]
         state.log_likelihood[chain, rows[row]] = log_likelihood[accepted]

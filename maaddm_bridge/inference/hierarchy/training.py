@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -13,9 +13,11 @@ from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.inference.group.population import Population
 from maaddm_bridge.inference.group.surrogate import Posteriors, apply
 from maaddm_bridge.inference.hierarchy.ascent import Summit
-from maaddm_bridge.inference.hierarchy.emulation import Emulator, describe
+from maaddm_bridge.inference.hierarchy.emulation import Emulator, describe, scratch_size
 
 _MAX_POINTS, _MAX_TERMS = 1600, 500
+# Kinds of term in order of merit, as the number of different factors and the degree.
+_KINDS = ((1, 3), (1, 4), (2, 3), (3, 3), (2, 4), (3, 4), (4, 4))
 # Knots that follow a participant's draws, beside those of their ridge.
 _CLOSE_KNOTS = 14
 # What holds a weight at its first value, as the weight of so many points: by degree from 0, and for a height.
@@ -69,7 +71,7 @@ class Trainer:
             weights = 1 / (1 + (np.maximum(top - heights, 0) / depth) ** 6)
             self._cover(emulator, i, known[heights > top - 1.3 * depth])
             features, values = np.zeros((len(known), len(penalties))), np.empty(len(known))
-            describe(emulator, i, known, np.ones(size + 1), features, values)
+            describe(emulator, i, known, np.ones(scratch_size(emulator)), features, values)
             errors = np.where(np.isfinite(values), heights - values, np.nan)
             errors = np.clip(np.nan_to_num(errors - np.nanmedian(errors)), -1e3, 1e3)
             features *= np.sqrt(weights * np.isfinite(values))[:, None]
@@ -95,11 +97,13 @@ class Trainer:
         knots, heights, ridges = (
             np.stack(own, axis=1)[:, : len(summit.ridges)].copy() for own in zip(*tables, strict=True)
         )
+        pairs, products = np.unique(self._products.reshape(-1, 2), axis=0, return_inverse=True)
         emulator = Emulator(
             population.low,
             population.high,
             np.array([*summit.ridges], dtype=np.int64),
-            self._products,
+            pairs,
+            products.reshape(-1, 2) + size + 1,
             knots,
             heights,
             ridges,
@@ -140,22 +144,25 @@ class Trainer:
 
 
 def _products(together: Flags, tabled: Flags) -> Ints:
-    """The factors of each term, as far as there is room: all quadratics, then cubes, then a few of degree 4."""
+    """The four factors of each term: all quadratics, and then ever more mixed cubes and quartics while they fit."""
     size = len(tabled)
-    pairs = [
-        (p, q)
-        for p, q in combinations_with_replacement(range(size), 2)
-        if together[p, q] or tabled[p] or tabled[q]
-    ]
-    kinds: list[list[tuple[int, ...]]] = [
-        [(p, p, p) for p in range(size)],
-        [(p, p, p, p) for p in range(size)],
-        [own for p, q in combinations(range(size), 2) if together[p, q] for own in [(p, p, q), (p, q, q)]],
-        [own for own in combinations(range(size), 3) if all(together[pair] for pair in combinations(own, 2))],
-    ]
-    terms: list[tuple[int, ...]] = [(), *((p,) for p in range(size)), *pairs]
-    for kind in kinds:
-        terms += kind if len(terms) + len(kind) <= _MAX_TERMS else []
+    terms: list[tuple[int, ...]] = [(), *((p,) for p in range(size))]
+    for p, q in combinations_with_replacement(range(size), 2):
+        terms += [(p, q)] if together[p, q] or tabled[p] or tabled[q] else []
+    cliques: list[list[tuple[int, ...]]] = [[(p,) for p in range(size)]]
+    for mixed, degree in _KINDS:
+        if mixed > len(cliques):
+            cliques.append(
+                [(*own, q) for own in cliques[-1] for q in range(own[-1] + 1, size) if together[q, own].all()]
+            )
+        kind = [
+            tuple(sorted(own + again))
+            for own in cliques[mixed - 1]
+            for again in combinations_with_replacement(own, degree - mixed)
+        ]
+        if len(terms) + len(kind) > _MAX_TERMS:
+            break
+        terms += kind
     # A table does the work of its own coefficient's powers.
     kept = [own for own in terms if not (len(set(own)) == 1 and tabled[own[0]])]
     return np.array([[*own, *[size] * (4 - len(own))] for own in kept], dtype=np.int64)

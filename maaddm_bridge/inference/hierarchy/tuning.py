@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import os
 import numpy as np
 from scipy.special import ndtri
 
@@ -22,6 +23,7 @@ N_CHAINS = 4
 # Draws from the emulator, for the surrogate's moments, and the steps between them.
 _REHEARSAL_DRAWS, _REHEARSAL_STEPS, _MIN_STEPS, _MAX_STEPS = 500, 4, 6, 80
 _ARCHIVE = 400
+_TRUSTED_VARIANCE = 0.8
 # The acceptance under which steps are shortened: of a participant's excursions, and of the population's.
 _ACCEPTANCE, _GROUP_ACCEPTANCE, _MIN_REACH = 0.35, 0.4, 0.03
 # A term joins the population's move if participants owe this much of their place to the population.
@@ -59,7 +61,7 @@ class Tuner:
         spreads = np.maximum(spreads * rng.lognormal(0, 0.3, (N_CHAINS, len(spreads))), 1.5 * priors.floor)
         state = Draws(np.tile(means, (N_CHAINS, 1)), spreads, points, self._likelihood.totals(points))
         ones = np.ones(len(modes))
-        tuning = Tuning(emulator, guide, self._turns(spreads.min(axis=0)), 1.0, ones, steps, ones.astype(np.int64))
+        tuning = Tuning(emulator, guide, self._turns(spreads.min(axis=0)), np.arange(0), 0, 1.0, ones, steps, ones.astype(np.int64))
         return Chains(population, self._likelihood, tuning, state, rng)
 
     def retune(self, chains: Chains, seen: Draws, latest: Draws, thin: int) -> None:
@@ -71,18 +73,24 @@ class Tuner:
         guide, steps, _ = self._rehearse(emulator, pooled.points[-1], means, spreads, some.groups)
         accepted, group_accepted = chains.acceptance()
         repeats = old.repeats
+        # The variance of the emulator's error over an excursion, if that is normal.
+        variances = (2 * ndtri(accepted / 2)) ** 2
+        order = np.argsort(variances)
+        trusted = np.sort(order[variances[order].cumsum() < _TRUSTED_VARIANCE])
         if latest.means.shape[1] >= _TELLING_DRAWS:
             times = thin * autocorrelation_time(latest.points).max(axis=1)
-            wanted = repeats * times / max(_LAGGING * np.median(times), _SLOW)
+            wanted = repeats * times / max(_LAGGING * np.median(times), _SLOW) / np.where(accepted > 0.85, 2, 1)
             # In powers of two, so that few sets of participants need a density of their own.
             repeats = np.clip(2 ** np.ceil(np.log2(wanted)), repeats, _MAX_REPEATS).astype(np.int64)
             times = thin * autocorrelation_time(latest.groups)
-            for term in np.unique(self._components.term_of_group[times > _SLOW]).tolist():
+            for term in np.unique(self._components.term_of_group[times > 2 * _SLOW]).tolist():
                 self._tries[term] = min(2 * self._tries.get(term, 1), _MAX_TRIES)
         chains.tuning = Tuning(
             emulator,
             guide,
             self._turns(np.quantile(pooled.spreads, 0.1, axis=0)),
+            trusted,
+            int(os.environ.get("LEGS", 2)) if len(trusted) > len(accepted) / 3 else 0,
             float(_reach(old.group_reach, group_accepted, _GROUP_ACCEPTANCE)),
             _reach(old.reach, accepted, _ACCEPTANCE),
             steps,
