@@ -9,11 +9,13 @@ from __future__ import annotations
 
 import math
 
+from numpy import float64, int32, int64
 from numpy import uintp as unsigned  # spares the test for negative indices, so that loops vectorise
 
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.engines.wiener.closed_forms import HALF_PI_SQUARED
 from maaddm_bridge.engines.wiener.stages import BY_DRIFT, BY_TIME, DRIFT, OFFSET, SIZE, TIME
+from maaddm_bridge.engines.wiener.vectors import convolve_eight, convolve_four
 from maaddm_bridge.kernel import helper, inlined_helper
 
 MAX_MODES = 6000
@@ -30,9 +32,10 @@ WORK_SIZE = COEFFICIENTS + 10 * MAX_MODES
 def fill_cosine_integrals(work: Floats, s: float, count: int, mirrored: int, with_slope: bool) -> None:
     """Tabulate q[m], and on request its slope in s, for m from -`mirrored` to `count`."""
     grown = math.exp(s)
-    for m in range(1, count + 1):
-        signed = grown - 2.0 * grown * (m & 1)
-        inverse = 1.0 / (s * s + math.pi**2 * m * m)
+    # In fours and with short integers, this is all vector instructions.
+    for m in range(1, (count + 3 & -4) + 1):
+        signed, order = -grown if m & 1 else grown, float64(int32(m))
+        inverse = 1.0 / (s * s + math.pi**2 * order * order)
         q = s * (signed - 1.0) * inverse
         work[unsigned(COSINES + m)] = q
         if with_slope:
@@ -51,20 +54,12 @@ def fill_cosine_integrals(work: Floats, s: float, count: int, mirrored: int, wit
 
 @helper
 def mix_modes(work: Floats, table: int, source: int, n_source: int, target: int, n_target: int) -> None:
-    """Apply a switch. Four modes at a time share their loads, so the target needs room for three more."""
-    for j in range(0, n_target, 4):
-        a = b = c = d = 0.0
-        for k in range(n_source):
-            coefficient = work[unsigned(source + k)]
-            down, up = table + k - j, table + k + j + 2
-            a += coefficient * (work[unsigned(down)] - work[unsigned(up)])
-            b += coefficient * (work[unsigned(down - 1)] - work[unsigned(up + 1)])
-            c += coefficient * (work[unsigned(down - 2)] - work[unsigned(up + 2)])
-            d += coefficient * (work[unsigned(down - 3)] - work[unsigned(up + 3)])
-        work[unsigned(target + j)] = a
-        work[unsigned(target + j + 1)] = b
-        work[unsigned(target + j + 2)] = c
-        work[unsigned(target + j + 3)] = d
+    """Apply a switch. It fills four or eight modes at a time, so the target needs room for three more."""
+    for j in range(0, n_target, 8):
+        if n_target - j > 4:
+            convolve_eight(work, source, n_source, table - j, table + j + 2, target + j)
+        else:
+            convolve_four(work, source, n_source, table - j, table + j + 2, target + j)
 
 
 @helper
@@ -90,6 +85,12 @@ def fill_start(work: Floats, place: int, count: int, start: float, first: float,
         first, before = twice_cosine * first - before, first
 
 
+@inlined_helper
+def _rough_log(x: float) -> float:
+    """From the bits of a positive number. It is at most 0.06 too low."""
+    return (float64(x).view(int64) * 2.0**-52 - 1023.0) * math.log(2.0)
+
+
 @helper
 def series_forward(
     stages: Floats, n: int, start: float, censored: bool, log_tolerance: float, work: Floats
@@ -107,9 +108,11 @@ def series_forward(
         scale -= 0.5 * v * v * t
         elapsed += t
         # How much an error in a coefficient can move the result.
-        reach = scale + max(v, 0.0) + max(s, 0.0) + math.log(size * (60.0 + 2.0 / t) / (1.0 + 0.5 * abs(s)))
+        rate = 1.0 / t
+        reach = scale + max(v, 0.0) + max(s, 0.0) + _rough_log(size * (60.0 + 2.0 * rate))
+        reach -= _rough_log(1.0 + 0.5 * abs(s))
         depth = min(max(reach - log_tolerance, 8.0), -_LOG_ROUNDING)
-        modes = math.sqrt(1.0 + depth / (HALF_PI_SQUARED * t))
+        modes = math.sqrt(1.0 + depth * rate * (1.0 / HALF_PI_SQUARED))
         if not (modes < MAX_MODES - 8 and place + modes + 8 < WORK_SIZE):
             return 0.0, 0.0, math.inf
         count = int(modes)

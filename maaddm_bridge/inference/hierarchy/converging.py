@@ -149,7 +149,8 @@ def _summarise_all(population: Population, draws: Draws, insist: bool) -> list[E
 def _plain_r_hat(draws: Floats) -> Floats:
     """Split R-hat without ranks, which is quick enough to tell when the full diagnostics are worth a try."""
     halves = draws[:, : draws.shape[1] // 2 * 2].reshape(2 * len(draws), -1, *draws.shape[2:])
-    return np.sqrt(1 + halves.mean(axis=1).var(axis=0, ddof=1) / (halves.var(axis=1).mean(axis=0) + 1e-300))
+    between, within = halves.mean(axis=1).var(axis=0, ddof=1), halves.var(axis=1, ddof=1).mean(axis=0)
+    return np.sqrt(1 - 1 / halves.shape[1] + between / (within + 1e-300))
 
 
 def _claim_tables(
