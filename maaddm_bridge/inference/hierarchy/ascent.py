@@ -8,10 +8,11 @@ import numpy as np
 
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.inference.group.population import Population, SharedLikelihood
-from maaddm_bridge.inference.group.surrogate import Posteriors, Surrogate, apply, climb, fit_population
+from maaddm_bridge.inference.group.surrogate import Posteriors, Surrogate, apply, climb
 from maaddm_bridge.inference.hierarchy.priors import Hyperpriors
 
-_WIDE_STEPS, _POOLED_STEPS = 6, 4
+# An ascent ends when a step gains the average participant less log-likelihood than this.
+_MAX_STEPS, _SETTLED = 15, 0.15
 _KNOTS, _REFINEMENTS = 20, 2
 # The longest Newton step along a ridge, as the gain in log density that it promises.
 _MAX_GAIN = 25.0
@@ -43,13 +44,11 @@ class Summit:
         starts = [np.array([own.start for own in member.priors]) for member in population.members]
         self.modes, self.spreads = population.place(starts), self._priors.scale
         self._held = np.broadcast_to(population.multimodal, self.modes.shape)
-        for _ in range(_WIDE_STEPS):
-            self._centres = np.broadcast_to(self.modes.mean(axis=0), self.modes.shape)
-            self._climb(self._pinned(self.modes))
+        self._ascend(pooling=False)
         self.ridges: dict[int, Ridge] = {}
         for p in np.flatnonzero(population.multimodal).tolist():
             self._keep(p, self._walk(p))
-        self._pool()
+        self._ascend(pooling=True)
         for p in [*self.ridges] * _REFINEMENTS:
             self._keep(p, self._refined(p))
         self.surrogate = Surrogate.at(likelihood, self.modes)
@@ -58,18 +57,26 @@ class Summit:
         """Gradients mislead along a multimodal coefficient, so it is held still."""
         return Surrogate.at(self._likelihood, points).pinned(self._held, points, self._population.width)
 
-    def _climb(self, surrogate: Surrogate) -> None:
-        self.modes = climb(self._population, self._likelihood, surrogate, self.modes, self._centres, self.spreads)
+    def _ascend(self, pooling: bool) -> None:
+        """Climb in a population that follows the participants: in its means, and with `pooling` in its spreads.
 
-    def _pool(self) -> None:
-        priors = self._priors
-        for _ in range(_POOLED_STEPS):
-            surrogate = self._pinned(self.modes)
-            means, spreads = fit_population(self._population, surrogate, self.spreads)
-            self.spreads = np.maximum(spreads, np.maximum(0.02 * priors.scale, 2 * priors.floor))
+        That is expectation-maximisation, which errs towards wide spreads.
+        """
+        population, priors, height = self._population, self._priors, -np.inf
+        design = population.loadings.reshape(self.modes.size, -1)
+        for _ in range(_MAX_STEPS):
+            means = np.linalg.lstsq(design, self.modes.ravel())[0]
             self.means = np.where(np.isfinite(priors.of_means(means)), means, priors.centre)
-            self._centres = self._population.centres(self.means)
-            self._climb(surrogate)
+            self._centres, surrogate = population.centres(self.means), self._pinned(self.modes)
+            if pooling:
+                unknown = Posteriors(population, surrogate, self.spreads).covariances.sum(axis=0)
+                squares = population.squares(self.modes - self._centres) + np.tensordot(population.forms, unknown, 2)
+                spreads = np.sqrt(squares / population.ranks / len(self.modes))
+                self.spreads = np.maximum(spreads, np.maximum(1e-3 * priors.scale, 2 * priors.floor))
+            self.modes = climb(population, self._likelihood, surrogate, self.modes, self._centres, self.spreads)
+            earlier, height = height, self._likelihood.totals(self.modes[None]).mean()
+            if abs(height - earlier) < (_SETTLED if pooling else 4 * _SETTLED):
+                break
 
     def _walk(self, p: int) -> Ridge:
         """Up each participant's range from their mode and then down, each knot setting out from the one before."""

@@ -16,6 +16,12 @@ from maaddm_bridge.core.observations import Ints
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.kernel import COMPILER_OPTIONS, UNCOUNTED, helper, inlined_helper
 
+# Outside the trained region the emulator falls this share as steeply as a normal density does at its edge.
+_DECAY = 0.6
+# Between its points a quartic can have any peak. It may rise this far over the quadratic: at the centre, and for
+# each squared SD from there. It may sink several times as far, as the likelihood does towards a cliff.
+_RISE, _RISE_PER_SQUARE, _SINK = 1.0, 0.15, 3.0
+
 
 class Emulator(NamedTuple):
     low: Floats  # by coefficient: outside these, a point is impossible
@@ -32,8 +38,9 @@ class Emulator(NamedTuple):
     least: Floats  # which then stay between these.
     most: Floats
     whitening: Floats  # takes the trained region to the unit ball; lower triangular
-    decay: Floats  # the fall outside it, per radius
+    extent: Floats  # its squared radius, in SDs
     weights: Floats  # by term
+    quadratic: Floats  # the weights that the first terms, up to degree 2, would have alone
 
 
 @helper
@@ -53,12 +60,12 @@ def add_ridge(ridge: Floats, knot: int, share: float, sign: float, point: Floats
 
 
 @inlined_helper
-def _factors(own: Emulator, i: int, point: Floats, factors: Floats) -> float:
-    """Write the polynomial's factors and then their pairs, and return what the emulator adds to the polynomial."""
+def _factors(own: Emulator, i: int, point: Floats, factors: Floats) -> tuple[float, float]:
+    """Write the polynomial's factors and then their pairs. Gives what is added to it, and the squared radius."""
     size, rest = point.size, 0.0
     for p in range(size):
         if not own.low[p] <= point[p] <= own.high[p]:
-            return -math.inf
+            return -math.inf, 0.0
         factors[p] = point[p] - own.centres[i, p]
     for table in range(own.tabled.size):
         knot, share = interval_of(own.knots[i, table], point[own.tabled[table]])
@@ -78,7 +85,7 @@ def _factors(own: Emulator, i: int, point: Floats, factors: Floats) -> float:
     factors[size] = 1.0
     for k in range(own.pairs.shape[0]):
         factors[unsigned(size + 1 + k)] = factors[unsigned(own.pairs[k, 0])] * factors[unsigned(own.pairs[k, 1])]
-    return rest - own.decay[i] * (radius - 1.0)
+    return rest - _DECAY * own.extent[i] * (radius - 1.0), own.extent[i] * min(squares, 1.0)
 
 
 @inlined_helper
@@ -89,11 +96,16 @@ def _term(own: Emulator, k: int, factors: Floats) -> float:
 @helper
 def emulate(own: Emulator, i: int, point: Floats, factors: Floats) -> float:
     """Participant i's log-likelihood, up to a constant. `factors` is scratch space, of `scratch_size`."""
-    total = _factors(own, i, point, factors)
-    if total > -math.inf:
-        for k in range(own.products.shape[0]):
-            total += own.weights[i, k] * _term(own, k, factors)
-    return total
+    rest, squares = _factors(own, i, point, factors)
+    if rest == -math.inf:
+        return rest
+    rough = fine = 0.0
+    for k in range(own.quadratic.shape[1]):
+        rough += own.quadratic[i, k] * _term(own, k, factors)
+    for k in range(own.products.shape[0]):
+        fine += own.weights[i, k] * _term(own, k, factors)
+    limit = _RISE + _RISE_PER_SQUARE * squares
+    return rest + rough + min(max(fine - rough, -_SINK * limit), limit)
 
 
 @inlined_helper
@@ -103,10 +115,12 @@ def scratch_size(own: Emulator) -> int:
 
 @numba.njit(cache=True, nogil=True, **COMPILER_OPTIONS, **UNCOUNTED)
 def describe(own: Emulator, i: int, points: Floats, factors: Floats, features: Floats, values: Floats) -> None:
-    """Write the emulator's values, and their slopes by its `weights` and then its `heights`, into zeros."""
+    """Write the emulator's values, and into any `features`, at 0, their slopes by its weights and heights."""
     n_terms, n_knots = own.products.shape[0], own.knots.shape[2]
     for row in range(points.shape[0]):
         values[row] = emulate(own, i, points[row], factors)
+        if features.size == 0:
+            continue
         for k in range(n_terms):
             features[row, k] = _term(own, k, factors)
         for table in range(own.tabled.size):

@@ -21,9 +21,8 @@ _KINDS = ((1, 3), (1, 4), (2, 3), (3, 3), (2, 4), (3, 4), (4, 4))
 # Knots that follow a participant's draws, beside those of their ridge.
 _CLOSE_KNOTS = 14
 # What holds a weight at its first value, as the weight of so many points: by degree from 0, and for a height.
-_PENALTIES, _HEIGHT_PENALTY = np.array([1e-6, 0.01, 0.05, 1.0, 10.0]), 0.02
-# Outside the trained region the emulator falls this share as steeply as a normal density does at its edge.
-_DECAY = 0.6
+_PENALTIES, _HEIGHT_PENALTY = np.array([1e-6, 0.3, 1.0, 2.0, 20.0]), 0.02
+_CURVATURE_PENALTY = 1.0
 
 
 class Lessons:
@@ -48,20 +47,25 @@ class Trainer:
         self._population, self._summit, used = population, summit, (population.own.design != 0).astype(float)
         # Coefficients interact only if some trial depends on both. A ridge ties its coefficient to all.
         together, tabled = used.T @ used > 0, population.multimodal
-        self.interacting: Flags = together | tabled | tabled[:, None]
+        self._paired = together | tabled | tabled[:, None]
         self._products = _products(together, tabled)
         self._penalties = _PENALTIES[(self._products < len(tabled)).sum(axis=1)]
-        self._covariances = Posteriors(population, summit.surrogate, summit.spreads).covariances
 
     def untrained(self) -> Emulator:
         """The ridges, and across them the quadratic at each mode."""
-        modes = self._summit.modes
-        return self._plain(modes + np.zeros((2, *modes.shape)))
+        summit = self._summit
+        emulator = self._blank(summit.modes[None])
+        for i, room in enumerate(Posteriors(self._population, summit.surrogate, summit.spreads).covariances):
+            self._cover(emulator, i, summit.modes[i, None], room)
+        return emulator
 
-    def trained(self, lessons: Lessons, points: Floats, log_likelihood: Floats) -> Emulator:
-        """Draws from the posterior, by draw and participant, say which of the lessons matter."""
-        emulator, size = self._plain(points), points.shape[-1]
-        n_terms, tops = len(self._products), log_likelihood.max(axis=0)
+    def trained(self, lessons: Lessons, points: Floats, log_likelihood: Floats, room: Floats) -> Emulator:
+        """Draws from the posterior, by draw and participant, say which of the lessons matter.
+
+        The trained region is at least as wide as the covariances in `room`.
+        """
+        emulator, size = self._blank(points), points.shape[-1]
+        n_terms, n_low, tops = len(self._products), emulator.quadratic.shape[1], log_likelihood.max(axis=0)
         depths = np.maximum(tops - np.quantile(log_likelihood, 0.03, axis=0) + 4, size / 2 + 6)
         penalties = np.append(self._penalties, np.full(emulator.heights[0].size, _HEIGHT_PENALTY))
         for i, (top, depth) in enumerate(zip(tops, depths, strict=True)):
@@ -69,19 +73,39 @@ class Trainer:
             # A point far down tells only that it is so. Beyond a cliff it could be off by any amount.
             heights = np.maximum(heights, top - 2 * depth)
             weights = 1 / (1 + (np.maximum(top - heights, 0) / depth) ** 6)
-            self._cover(emulator, i, known[heights > top - 1.3 * depth])
+            self._cover(emulator, i, known[heights > top - 1.3 * depth], room[i])
             features, values = np.zeros((len(known), len(penalties))), np.empty(len(known))
             describe(emulator, i, known, np.ones(scratch_size(emulator)), features, values)
             errors = np.where(np.isfinite(values), heights - values, np.nan)
             errors = np.clip(np.nan_to_num(errors - np.nanmedian(errors)), -1e3, 1e3)
             features *= np.sqrt(weights * np.isfinite(values))[:, None]
-            gram = cho_factor(features.T @ features + np.diag(penalties), check_finite=False)
-            change = cho_solve(gram, features.T @ (np.sqrt(weights) * errors), check_finite=False)
+            change = _ridge_regression(features, np.sqrt(weights) * errors, penalties)
             emulator.weights[i] += change[:n_terms]
+            rest = np.sqrt(weights) * errors - features[:, n_terms:] @ change[n_terms:]
+            emulator.quadratic[i] += _ridge_regression(features[:, :n_low], rest, penalties[:n_low])
             emulator.heights[i] += change[n_terms:].reshape(emulator.heights[i].shape)
         return emulator
 
-    def _plain(self, draws: Floats) -> Emulator:
+    def curvatures(self, emulator: Emulator, draws: Floats, fallback: Floats) -> Floats:
+        """Of the quadratics that fit the emulator best over these draws, by participant."""
+        size, found = draws.shape[-1], fallback.copy()
+        first, second = np.nonzero(np.triu(self._paired))
+        scratch = np.ones(scratch_size(emulator))
+        for i, points in enumerate(np.ascontiguousarray(draws.swapaxes(0, 1))):
+            values, sds = np.empty(len(points)), 1 / emulator.scales[i]
+            describe(emulator, i, points, scratch, np.empty((0, 0)), values)
+            departures = points - points.mean(axis=0)
+            values += 0.5 * (departures @ fallback[i] * departures).sum(axis=1)
+            standard = departures / sds
+            features = np.hstack([standard[:, first] * standard[:, second], standard])
+            penalties = np.full(features.shape[1], _CURVATURE_PENALTY)
+            weights = _ridge_regression(features - features.mean(axis=0), values - values.mean(), penalties)
+            bend = np.zeros((size, size))
+            bend[first, second] = weights[: len(first)]
+            found[i] -= (bend + bend.T) / np.outer(sds, sds)
+        return found
+
+    def _blank(self, draws: Floats) -> Emulator:
         population, summit = self._population, self._summit
         (count, size), tables = summit.modes.shape, []
         for p, ridge in summit.ridges.items():
@@ -98,7 +122,7 @@ class Trainer:
             np.stack(own, axis=1)[:, : len(summit.ridges)].copy() for own in zip(*tables, strict=True)
         )
         pairs, products = np.unique(self._products.reshape(-1, 2), axis=0, return_inverse=True)
-        emulator = Emulator(
+        return Emulator(
             population.low,
             population.high,
             np.array([*summit.ridges], dtype=np.int64),
@@ -111,26 +135,26 @@ class Trainer:
             np.zeros((count, size, size)),
             np.zeros(count),
             np.zeros((count, len(self._products))),
+            np.zeros((count, (self._products[:, 2] == size).sum())),
         )
-        for i in range(count):
-            self._cover(emulator, i, summit.modes[i, None])
-        return emulator
 
-    def _cover(self, emulator: Emulator, i: int, points: Floats) -> None:
+    def _cover(self, emulator: Emulator, i: int, points: Floats, room: Floats) -> None:
         """Let a participant's trained region hold these points, with the quadratic at their mode as its polynomial."""
         summit, smooth, size = self._summit, ~self._population.multimodal, points.shape[1]
         across = points.copy()
         for p, knots, ridge in zip(emulator.tabled, emulator.knots[i], emulator.ridges[i], strict=True):
             across -= np.transpose([np.interp(points[:, p], knots, column) for column in ridge.T])
         centre = across.mean(axis=0)
-        # The mode's covariance counts as a few points.
-        covariance = ((across - centre).T @ (across - centre) + self._covariances[i]) / len(points)
+        covariance = (across - centre).T @ (across - centre) / len(points)
+        root = np.linalg.cholesky(room)
+        values, axes = np.linalg.eigh(np.linalg.inv(root) @ covariance @ np.linalg.inv(root).T)
+        covariance = (root @ axes * np.maximum(values, 1)) @ (root @ axes).T
         sds, block = np.sqrt(covariance.diagonal()), np.ix_(smooth, smooth)
         standard, whitening = (across - centre) / sds, np.zeros((size, size))
         whitening[block] = np.linalg.inv(np.linalg.cholesky((covariance / np.outer(sds, sds))[block]))
         usual = chdtri(max(smooth.sum(), 1), 0.005)
         squares = np.clip(np.quantile(((standard @ whitening.T) ** 2).sum(axis=1), 0.995), usual, 3 * usual)
-        emulator.centres[i], emulator.scales[i], emulator.decay[i] = centre, 1 / sds, _DECAY * squares
+        emulator.centres[i], emulator.scales[i], emulator.extent[i] = centre, 1 / sds, squares
         emulator.whitening[i] = whitening / np.sqrt(squares)
         emulator.least[i] = np.where(smooth, -np.inf, standard.min(axis=0))
         emulator.most[i] = np.where(smooth, np.inf, standard.max(axis=0))
@@ -141,6 +165,12 @@ class Trainer:
         quadratic[:size, size] = slope
         first, second, third, _ = self._products.T
         emulator.weights[i] = np.where(third == size, quadratic[first, second], 0.0)
+        emulator.quadratic[i] = emulator.weights[i, : emulator.quadratic.shape[1]]
+
+
+def _ridge_regression(features: Floats, target: Floats, penalties: Floats) -> Floats:
+    gram = cho_factor(features.T @ features + np.diag(penalties), check_finite=False)
+    return np.asarray(cho_solve(gram, features.T @ target, check_finite=False))
 
 
 def _products(together: Flags, tabled: Flags) -> Ints:

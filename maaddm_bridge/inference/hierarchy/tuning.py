@@ -29,7 +29,7 @@ _ACCEPTANCE, _GROUP_ACCEPTANCE, _MIN_REACH = 0.35, 0.4, 0.03
 # A term joins the population's move if participants owe this much of their place to the population.
 _POOLED, _TRIES, _MAX_TRIES = 0.15, 2, 16
 # A coefficient is not carried along if anyone's is within this many SDs of an end of its range.
-_NEAR_END = 1.5
+_NEAR_END = 2.0
 # Autocorrelation times count from this many draws. They call for more work beyond `_SLOW` sweeps, and for a
 # participant also beyond `_LAGGING` times the usual one.
 _TELLING_DRAWS, _SLOW, _LAGGING, _MAX_REPEATS = 40, 3.0, 1.5, 8
@@ -50,7 +50,7 @@ class Tuner:
         information = Posteriors(population, self._surrogate, spreads).information()[0].sum(axis=0)
         root = np.linalg.cholesky(np.linalg.inv(information + np.diag(priors.precision)))
         # About the uncertainty of the population. A spread's is that of a mean, or more if it is well resolved.
-        of_spreads = np.maximum(spreads, self._typical_errors(spreads)) / np.sqrt(len(modes) * population.ranks)
+        of_spreads = 1.5 * self._widened(spreads) / np.sqrt(len(modes) * population.ranks)
         noise = rng.standard_normal((_ARCHIVE, len(means) + len(spreads)))
         archive = np.hstack([noise[:, : len(means)] @ root.T, noise[:, len(means) :] * of_spreads])
         emulator = self._trainer.untrained()
@@ -68,8 +68,9 @@ class Tuner:
         """Give the chains a better tuning: its shape from all that was `seen`, its effort from the `latest` draws."""
         old, pooled = chains.tuning, Draws(*(own.reshape(-1, *own.shape[2:]) for own in seen))
         some = Draws(*(own[:: max(len(own) // _ARCHIVE, 1)] for own in pooled))
-        emulator = self._trainer.trained(chains.lessons, some.points, some.log_likelihood)
         means, spreads = pooled.means.mean(axis=0), pooled.spreads.mean(axis=0)
+        room = Posteriors(self._population, self._surrogate, self._widened(spreads)).covariances
+        emulator = self._trainer.trained(chains.lessons, some.points, some.log_likelihood, room)
         guide, steps, _ = self._rehearse(emulator, pooled.points[-1], means, spreads, some.groups)
         accepted, group_accepted = chains.acceptance()
         repeats = old.repeats
@@ -106,37 +107,51 @@ class Tuner:
         curvature there, so its own quadratic would put the participant far outside. Also gives how many steps
         each participant's excursions need, and the draws.
         """
-        population, (count, size) = self._population, points.shape
+        population, (count, size), wide = self._population, points.shape, self._widened(spreads)
         path, settings = np.empty((_REHEARSAL_DRAWS, count, size)), np.ones((3, count))
         path[0], settings[0] = points, _REHEARSAL_STEPS * max(size // 6, 1)
-        guide, group = self._guide(means, spreads, archive), np.append(means, spreads)
+        guide, group = self._guide(means, spreads, archive), np.append(means, wide)
         wander(emulator, self._components, guide, group, np.arange(count), settings, path, self._rng)
-        draws, old = path[10:], Posteriors(population, self._surrogate, spreads)
-        times = autocorrelation_time(draws[None]).max(axis=1)
-        departures, effective = (draws - draws.mean(axis=0)).swapaxes(0, 1), (len(draws) / times)[:, None, None]
-        covariances = (effective * (departures.mT @ departures) / len(draws) + size * old.covariances) / (
-            effective + size
-        )
-        precision = np.linalg.inv(covariances) * effective / (effective + size)
-        curvature = (precision - old.precision) * self._trainer.interacting
-        self._surrogate = self._peaked_at(draws.mean(axis=0), curvature, means, spreads)
+        draws = path[10:]
+        times, precision = autocorrelation_time(draws[None]).max(axis=1), population.precision(wide)
+        curvature = self._concave(self._trainer.curvatures(emulator, draws, self._surrogate.curvature), wide)
+        for p in np.flatnonzero(population.multimodal | self._near_end(means, wide)).tolist():
+            variances = np.linalg.inv(curvature + precision)[:, p, p]
+            seen = draws[..., p].var(axis=0) + variances * times / len(draws)
+            curvature[:, p, p] += 1 / seen - 1 / variances
+        self._surrogate = self._peaked_at(draws.mean(axis=0), self._concave(curvature, wide), means, wide)
         steps = np.clip(np.ceil(1.5 * settings[0] * times), _MIN_STEPS, _MAX_STEPS * max(size // 6, 1))
         return self._guide(means, spreads, archive), steps, draws
 
-    def _peaked_at(self, modes: Floats, curvature: Floats, means: Floats, spreads: Floats) -> Surrogate:
-        """The concave surrogate nearest this curvature that has these modes in this population."""
-        precision = self._population.precision(spreads)
-        root = np.linalg.cholesky(precision)
+    def _widened(self, spreads: Floats) -> Floats:
+        """A narrow population hides the participants' likelihoods, which the chains will need when it widens."""
+        population, errors = self._population, Hyperpriors(self._population).scale
+        for _ in range(2):
+            pooled = np.clip(self._pooled(np.maximum(errors, spreads)), 1e-9, 0.5)
+            errors = np.maximum(errors, spreads) * np.sqrt(pooled / (1 - pooled))
+        return np.maximum(spreads, errors * np.minimum(1.5 * (len(population.members) * population.ranks) ** -0.25, 1))
+
+    def _concave(self, curvature: Floats, spreads: Floats) -> Floats:
+        """The nearest curvature that is nowhere negative, in the units of this population."""
+        root = np.linalg.cholesky(self._population.precision(spreads))
         values, axes = np.linalg.eigh(np.linalg.inv(root) @ curvature @ np.linalg.inv(root).T)
-        curvature = (root @ axes * np.maximum(values, 0)[:, None]) @ (root @ axes).mT
-        return Surrogate(curvature, apply(curvature, modes) + (modes - self._population.centres(means)) @ precision)
+        return (root @ axes * np.maximum(values, 0)[:, None]) @ (root @ axes).mT
+
+    def _peaked_at(self, modes: Floats, curvature: Floats, means: Floats, spreads: Floats) -> Surrogate:
+        """The surrogate that has these modes in this population."""
+        departures = (modes - self._population.centres(means)) @ self._population.precision(spreads)
+        return Surrogate(curvature, apply(curvature, modes) + departures)
+
+    def _near_end(self, means: Floats, spreads: Floats) -> Flags:
+        """By coefficient: whether anyone's posterior presses against an end of its range."""
+        population, given = self._population, Posteriors(self._population, self._surrogate, spreads)
+        modes, sds = given.modes(population.centres(means)), np.sqrt(given.covariances.diagonal(0, 1, 2))
+        return (np.minimum(modes - population.low, population.high - modes) < _NEAR_END * sds).any(axis=0)
 
     def _guide(self, means: Floats, spreads: Floats, archive: Floats) -> Guide:
         population, components = self._population, self._components
-        given, to_point = Posteriors(population, self._surrogate, spreads), components.to_point
-        modes, sds = given.modes(population.centres(means)), np.sqrt(given.covariances.diagonal(0, 1, 2))
-        room = np.minimum(modes - population.low, population.high - modes) / sds
-        held = population.multimodal | (room.min(axis=0) < _NEAR_END)
+        modes = Posteriors(population, self._surrogate, spreads).modes(population.centres(means))
+        held, to_point = population.multimodal | self._near_end(means, spreads), components.to_point
         return Guide(
             to_point.T @ self._surrogate.curvature @ to_point,
             self._surrogate.slope @ to_point,
@@ -144,11 +159,6 @@ class Tuner:
             np.isin(components.term, components.term[held], invert=True),
             np.ascontiguousarray(archive),
         )
-
-    def _typical_errors(self, spreads: Floats) -> Floats:
-        """By spread: the SD with which participants are measured."""
-        shares = np.clip(self._pooled(spreads), 0, 0.99)
-        return np.minimum(spreads * np.sqrt(shares / (1 - shares)), Hyperpriors(self._population).scale)
 
     def _pooled(self, spreads: Floats) -> Floats:
         """By spread: how much of their place participants owe to the population."""
