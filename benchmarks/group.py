@@ -206,7 +206,7 @@ class Parts:
         costs = []
         for count in (40, 400):
             population = self.population("static", count)
-            chains = Tuner(population, SharedLikelihood(population)).start(np.random.default_rng(0))
+            chains = Tuner(population, SharedLikelihood(population), np.random.default_rng(0)).start()
             start = time.process_time()
             chains.run(10)
             costs.append((time.process_time() - start) * 100)

@@ -1,6 +1,6 @@
 """A compiled emulator of each participant's log-likelihood, a hundred to a thousand times cheaper than it.
 
-It is a polynomial within the region that it was trained on, and falls away slowly outside. A multimodal coefficient,
+It is a polynomial within the region that it was trained on, and a quadratic outside. A multimodal coefficient,
 along which no polynomial fits, has a table of heights, and the others are measured from their ridge along it.
 """
 
@@ -16,8 +16,9 @@ from maaddm_bridge.core.observations import Ints
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.kernel import COMPILER_OPTIONS, UNCOUNTED, helper, inlined_helper
 
-# Outside the trained region the emulator falls this share as steeply as a normal density does at its edge.
-_DECAY = 0.6
+# Outside the trained region the emulator follows its quadratic with this weight, and also falls by `_DECAY` of the
+# slope that a normal density has at the region's edge.
+_ONWARD, _DECAY = 0.7, 0.15
 # Between its points a quartic can have any peak. It may rise this far over the quadratic: at the centre, and for
 # each squared SD from there. It may sink several times as far, as the likelihood does towards a cliff.
 _RISE, _RISE_PER_SQUARE, _SINK = 1.0, 0.15, 3.0
@@ -85,7 +86,7 @@ def _factors(own: Emulator, i: int, point: Floats, factors: Floats) -> tuple[flo
     factors[size] = 1.0
     for k in range(own.pairs.shape[0]):
         factors[unsigned(size + 1 + k)] = factors[unsigned(own.pairs[k, 0])] * factors[unsigned(own.pairs[k, 1])]
-    return rest - _DECAY * own.extent[i] * (radius - 1.0), own.extent[i] * min(squares, 1.0)
+    return rest, squares
 
 
 @inlined_helper
@@ -99,12 +100,17 @@ def emulate(own: Emulator, i: int, point: Floats, factors: Floats) -> float:
     rest, squares = _factors(own, i, point, factors)
     if rest == -math.inf:
         return rest
-    rough = fine = 0.0
-    for k in range(own.quadratic.shape[1]):
-        rough += own.quadratic[i, k] * _term(own, k, factors)
+    n_linear, linear, bend, fine = 1 + point.size - own.tabled.size, 0.0, 0.0, 0.0
+    for k in range(1, n_linear):
+        linear += own.quadratic[i, k] * _term(own, k, factors)
+    for k in range(n_linear, own.quadratic.shape[1]):
+        bend += own.quadratic[i, k] * _term(own, k, factors)
     for k in range(own.products.shape[0]):
         fine += own.weights[i, k] * _term(own, k, factors)
-    limit = _RISE + _RISE_PER_SQUARE * squares
+    rough, limit = own.quadratic[i, 0] + linear + bend, _RISE + _RISE_PER_SQUARE * own.extent[i] * min(squares, 1.0)
+    if squares > 1.0:
+        onward = (math.sqrt(squares) - 1.0) * (linear - _DECAY * own.extent[i]) + (squares - 1.0) * min(bend, 0.0)
+        rest += _ONWARD * onward
     return rest + rough + min(max(fine - rough, -_SINK * limit), limit)
 
 

@@ -160,7 +160,8 @@ class Chains:
                 path = np.array([points[rows]] * 2)
                 rise += wander(*given, group, rows, settings, path, rng).sum()
                 points[rows] = path[1]
-            rise += migrate(*given, rng.permutation(tuning.turns), tuning.group_reach, group, points, rng)
+            turns = tuning.turns if 2 * leg == tuning.legs else tuning.turns[tuning.turns[:, 1] > 1]
+            rise += migrate(*given, rng.permutation(turns), tuning.group_reach, group, points, rng)
         return rise
 
     def _move_members(self, rows: Ints, likelihood: SharedLikelihood, flat_share: float) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import os
 import numpy as np
 from scipy.special import ndtri
 
@@ -23,11 +22,12 @@ N_CHAINS = 4
 # Draws from the emulator, for the surrogate's moments, and the steps between them.
 _REHEARSAL_DRAWS, _REHEARSAL_STEPS, _MIN_STEPS, _MAX_STEPS = 500, 4, 6, 80
 _ARCHIVE = 400
-_TRUSTED_VARIANCE = 0.8
+_TRUSTED_VARIANCE, _LEGS = 0.8, 2
 # The acceptance under which steps are shortened: of a participant's excursions, and of the population's.
 _ACCEPTANCE, _GROUP_ACCEPTANCE, _MIN_REACH = 0.35, 0.4, 0.03
-# A term joins the population's move if participants owe this much of their place to the population.
-_POOLED, _TRIES, _MAX_TRIES = 0.15, 2, 16
+# A term joins the population's move if participants owe this much of their place to the population; and with
+# the second share, each of its legs.
+_POOLED, _MUCH_POOLED, _MAX_TRIES = 0.2, 0.6, 8
 # A coefficient is not carried along if anyone's is within this many SDs of an end of its range.
 _NEAR_END = 2.0
 # Autocorrelation times count from this many draws. They call for more work beyond `_SLOW` sweeps, and for a
@@ -84,14 +84,14 @@ class Tuner:
             # In powers of two, so that few sets of participants need a density of their own.
             repeats = np.clip(2 ** np.ceil(np.log2(wanted)), repeats, _MAX_REPEATS).astype(np.int64)
             times = thin * autocorrelation_time(latest.groups)
-            for term in np.unique(self._components.term_of_group[times > 2 * _SLOW]).tolist():
-                self._tries[term] = min(2 * self._tries.get(term, 1), _MAX_TRIES)
+            for term in np.unique(self._components.term_of_group[times > 1.6 * _SLOW]).tolist():
+                self._tries[term] = min(2 * self._tries.get(term, 0) or 1, _MAX_TRIES)
         chains.tuning = Tuning(
             emulator,
             guide,
             self._turns(np.quantile(pooled.spreads, 0.1, axis=0)),
             trusted,
-            int(os.environ.get("LEGS", 2)) if len(trusted) > len(accepted) / 3 else 0,
+            _LEGS if len(trusted) > len(accepted) / 3 else 0,
             float(_reach(old.group_reach, group_accepted, _GROUP_ACCEPTANCE)),
             _reach(old.reach, accepted, _ACCEPTANCE),
             steps,
@@ -167,8 +167,9 @@ class Tuner:
         return np.tensordot(population.forms, covariance, 2) / (population.ranks * spreads**2)
 
     def _turns(self, spreads: Floats) -> Ints:
-        for term in self._population.term_of_spread[self._pooled(spreads) > _POOLED].tolist():
-            self._tries.setdefault(term, _TRIES)
+        for term, pooled in zip(self._population.term_of_spread.tolist(), self._pooled(spreads), strict=True):
+            if pooled > _POOLED:
+                self._tries[term] = max(self._tries.get(term, 1), 2 if pooled > _MUCH_POOLED else 1)
         return np.array([*self._tries.items()], dtype=np.int64).reshape(-1, 2)
 
 
