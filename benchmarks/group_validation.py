@@ -78,7 +78,7 @@ def _chains(short: bool) -> ExitStack:
     """Means and sums over thousands of trials settle long before every parameter has converged."""
     patches = ExitStack()
     if short:
-        lengths = {"_WARM_UP": (30, 50), "_FIRST_ROUND": 150, "_MAX_DRAWS": 150, "_MAX_THINNING": 1}
+        lengths = {"_MIN_DRAWS": 0, "_FIRST_ROUND": 150, "_MAX_DRAWS": 150, "_MAX_THINNING": 1}
         patches.enter_context(mock.patch.multiple("maaddm_bridge.inference.hierarchy.converging", **lengths))
         patches.enter_context(mock.patch("maaddm_bridge.inference.hierarchy.tuning.N_CHAINS", 2))
         patches.enter_context(

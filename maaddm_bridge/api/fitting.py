@@ -107,12 +107,6 @@ def fit_planned(plan: Plan, study: Study, mapper: Mapper, label: str = "Fitting"
     if not any(map(len, study.participants)):
         raise ModelError(" ".join(["No trial can be fitted.", *study.warnings]))
     people, skipped, notes = _who_is_fitted(study, plan.method)
-    if plan.hierarchical and plan.method == "all" and len(people) > 1 and "joint" in people:
-        del people["joint"]
-        skipped["joint"] = (
-            'Its hierarchy is slow, so it is fitted only with method = "joint". A fit without `hierarchical` '
-            "gives the group's joint estimates quickly."
-        )
     priors = {method: checked_priors(study, method) for method in people}
     results: list[Estimate | Failure] = []
     tables: dict[str, pd.DataFrame] = {}
@@ -125,7 +119,14 @@ def fit_planned(plan: Plan, study: Study, mapper: Mapper, label: str = "Fitting"
         for method, own in people.items()
         if name in own and (name == GROUP or (name, method) not in done)
     ]
-    results += mapper(fit_or_fail, tasks, label=label) if tasks else []
+    # The methods come in order of cost. With the slow ones first, no core is left waiting for a long last fit.
+    order = sorted(range(len(tasks)), key=lambda k: -list(people).index(tasks[k].method))
+    fitted = (
+        dict(zip(order, mapper(fit_or_fail, [tasks[k] for k in order], label=label), strict=True))
+        if tasks
+        else {}
+    )
+    results += [fitted[k] for k in range(len(tasks))]
     estimates = [result for result in results if isinstance(result, Estimate)]
     failures = [result for result in results if isinstance(result, Failure)]
     if not estimates:
@@ -243,7 +244,7 @@ def _warnings(estimates: Sequence[Estimate], failures: Sequence[Failure]) -> lis
     warnings += [f"Participant {e.participant}, {e.method}: {text}" for e in estimates for text in e.warnings]
     if unsettled := [f"{e.participant} ({e.method})" for e in estimates if not e.converged]:
         warnings.append(
-            f"These fits did not converge (R-hat under {MAX_R_HAT:g} and ESS of {MIN_ESS:g} or more) and are "
+            f"These fits did not converge to R-hat under {MAX_R_HAT:g} and ESS of {MIN_ESS:g} or more, and are "
             f"marked in the column `converged`: {', '.join(unsettled)}. Do not report them as they are."
         )
     return list(dict.fromkeys(warnings))

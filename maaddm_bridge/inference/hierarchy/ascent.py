@@ -30,7 +30,10 @@ class Ridge(NamedTuple):
         """Interpolated to other values of its coefficient p."""
         columns = np.concatenate([self.points, self.log_likelihood[..., None]], axis=-1)
         found = np.array(
-            [[np.interp(new, own[:, p], column) for column in own.T] for new, own in zip(knots, columns, strict=True)]
+            [
+                [np.interp(new, own[:, p], column) for column in own.T]
+                for new, own in zip(knots, columns, strict=True)
+            ]
         ).mT
         found[..., p] = knots
         return Ridge(found[..., :-1], found[..., -1])
@@ -70,10 +73,14 @@ class Summit:
             self._centres, surrogate = population.centres(self.means), self._pinned(self.modes)
             if pooling:
                 unknown = Posteriors(population, surrogate, self.spreads).covariances.sum(axis=0)
-                squares = population.squares(self.modes - self._centres) + np.tensordot(population.forms, unknown, 2)
+                squares = population.squares(self.modes - self._centres) + np.tensordot(
+                    population.forms, unknown, 2
+                )
                 spreads = np.sqrt(squares / population.ranks / len(self.modes))
                 self.spreads = np.maximum(spreads, np.maximum(1e-3 * priors.scale, 2 * priors.floor))
-            self.modes = climb(population, self._likelihood, surrogate, self.modes, self._centres, self.spreads)
+            self.modes = climb(
+                population, self._likelihood, surrogate, self.modes, self._centres, self.spreads
+            )
             earlier, height = height, self._likelihood.totals(self.modes[None]).mean()
             if abs(height - earlier) < (_SETTLED if pooling else 4 * _SETTLED):
                 break
@@ -81,7 +88,9 @@ class Summit:
     def _walk(self, p: int) -> Ridge:
         """Up each participant's range from their mode and then down, each knot setting out from the one before."""
         population, everyone = self._population, np.arange(len(self.modes))
-        tops = population.place([np.array([own.high for own in member.priors]) for member in population.members])
+        tops = population.place(
+            [np.array([own.high for own in member.priors]) for member in population.members]
+        )
         low, high = population.low[p], np.clip(tops[:, p], self.modes[:, p], population.high[p])
         knots = low + np.outer(high - low, np.linspace(1e-6, 1 - 1e-6, _KNOTS))
         here = np.abs(knots - self.modes[:, p, None]).argmin(axis=1)
@@ -99,7 +108,10 @@ class Summit:
         knots, heights = old.points[..., p], self._heights(old)
         flattened = np.exp(0.2 * (heights - heights.max(axis=1, keepdims=True)))
         masses = np.diff(knots) * (flattened[:, 1:] + flattened[:, :-1])
-        shares = 0.8 * masses / masses.sum(axis=1, keepdims=True) + 0.2 * np.diff(knots) / np.ptp(knots, axis=1)[:, None]
+        shares = (
+            0.8 * masses / masses.sum(axis=1, keepdims=True)
+            + 0.2 * np.diff(knots) / np.ptp(knots, axis=1)[:, None]
+        )
         upto, even = np.pad(shares.cumsum(axis=1), ((0, 0), (1, 0))), np.linspace(0, 1, _KNOTS)
         points = old.at(p, np.array([np.interp(even, *own) for own in zip(upto, knots, strict=True)])).points
         points += (self.modes - old.at(p, self.modes[:, p, None]).points[:, 0])[:, None]
@@ -115,8 +127,12 @@ class Summit:
         given = Posteriors(self._population, surrogate, self.spreads)
         step = (given.modes(self._centres) - points) * smooth
         gain = (step * apply(surrogate.curvature + given.precision, step)).sum(axis=1, keepdims=True) / 2
-        step = (self._inside(points + step * np.sqrt(_MAX_GAIN / np.maximum(gain, _MAX_GAIN))) - points) * smooth
-        here, there = np.maximum(self._likelihood.totals(np.array([points, points + step])), -_IMPOSSIBLE**3)
+        step = (
+            self._inside(points + step * np.sqrt(_MAX_GAIN / np.maximum(gain, _MAX_GAIN))) - points
+        ) * smooth
+        here, there = np.maximum(
+            self._likelihood.totals(np.array([points, points + step])), -(_IMPOSSIBLE**3)
+        )
         rise = (step * (surrogate.slope - apply(surrogate.curvature, points))).sum(axis=1)
         bend, stiff = 2 * (here + rise - there), apply(given.precision, step)
         uphill = rise + (stiff * (self._centres - points)).sum(axis=1)

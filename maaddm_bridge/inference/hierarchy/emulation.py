@@ -85,7 +85,9 @@ def _factors(own: Emulator, i: int, point: Floats, factors: Floats) -> tuple[flo
         factors[p] = min(max(inward, own.least[i, p]), own.most[i, p])
     factors[size] = 1.0
     for k in range(own.pairs.shape[0]):
-        factors[unsigned(size + 1 + k)] = factors[unsigned(own.pairs[k, 0])] * factors[unsigned(own.pairs[k, 1])]
+        factors[unsigned(size + 1 + k)] = (
+            factors[unsigned(own.pairs[k, 0])] * factors[unsigned(own.pairs[k, 1])]
+        )
     return rest, squares
 
 
@@ -107,9 +109,14 @@ def emulate(own: Emulator, i: int, point: Floats, factors: Floats) -> float:
         bend += own.quadratic[i, k] * _term(own, k, factors)
     for k in range(own.products.shape[0]):
         fine += own.weights[i, k] * _term(own, k, factors)
-    rough, limit = own.quadratic[i, 0] + linear + bend, _RISE + _RISE_PER_SQUARE * own.extent[i] * min(squares, 1.0)
+    rough, limit = (
+        own.quadratic[i, 0] + linear + bend,
+        _RISE + _RISE_PER_SQUARE * own.extent[i] * min(squares, 1.0),
+    )
     if squares > 1.0:
-        onward = (math.sqrt(squares) - 1.0) * (linear - _DECAY * own.extent[i]) + (squares - 1.0) * min(bend, 0.0)
+        onward = (math.sqrt(squares) - 1.0) * (linear - _DECAY * own.extent[i]) + (squares - 1.0) * min(
+            bend, 0.0
+        )
         rest += _ONWARD * onward
     return rest + rough + min(max(fine - rough, -_SINK * limit), limit)
 
@@ -120,7 +127,9 @@ def scratch_size(own: Emulator) -> int:
 
 
 @numba.njit(cache=True, nogil=True, **COMPILER_OPTIONS, **UNCOUNTED)
-def describe(own: Emulator, i: int, points: Floats, factors: Floats, features: Floats, values: Floats) -> None:
+def describe(
+    own: Emulator, i: int, points: Floats, factors: Floats, features: Floats, values: Floats
+) -> None:
     """Write the emulator's values, and into any `features`, at 0, their slopes by its weights and heights."""
     n_terms, n_knots = own.products.shape[0], own.knots.shape[2]
     for row in range(points.shape[0]):

@@ -17,7 +17,13 @@ import numpy as np
 
 from maaddm_bridge.core.observations import Flags, Ints
 from maaddm_bridge.core.parameters import Floats
-from maaddm_bridge.inference.hierarchy.emulation import Emulator, add_ridge, emulate, interval_of, scratch_size
+from maaddm_bridge.inference.hierarchy.emulation import (
+    Emulator,
+    add_ridge,
+    emulate,
+    interval_of,
+    scratch_size,
+)
 from maaddm_bridge.kernel import COMPILER_OPTIONS, helper
 
 # Participants' steps leave a Student t with these degrees of freedom unchanged.
@@ -124,7 +130,11 @@ def wander(
         scratch[4],
         scratch[5],
     )
-    factors, n_tables, n_intervals = np.empty(scratch_size(emulator)), emulator.tabled.size, emulator.knots.shape[2] - 1
+    factors, n_tables, n_intervals = (
+        np.empty(scratch_size(emulator)),
+        emulator.tabled.size,
+        emulator.knots.shape[2] - 1,
+    )
     for p in range(size):
         precisions[p] = group[components.spread[p]] ** -2
     for row in range(rows.size):
@@ -296,7 +306,11 @@ def migrate(
     """
     (count, size), n_means = points.shape, components.loadings.shape[2]
     # By participant, then for the present state and a try. A third group is the try's next step.
-    groups, centres, values = np.empty((3, group.size)), np.empty((count, 2, size)), np.empty((count, 2, size))
+    groups, centres, values = (
+        np.empty((3, group.size)),
+        np.empty((count, 2, size)),
+        np.empty((count, 2, size)),
+    )
     sites, heights, placed = np.empty((count, size, size + 1)), np.empty((2, count)), np.empty((count, size))
     own_all, numbers_all = np.empty(size, np.int64), np.empty(group.size, np.int64)
     tried_centres, factors, rise = np.empty((count, size)), np.empty(scratch_size(emulator)), 0.0

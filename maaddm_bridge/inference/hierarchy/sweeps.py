@@ -39,7 +39,9 @@ class Tuning:
     emulator: Emulator
     guide: Guide
     turns: Ints  # the terms that the population's move takes, each with its number of tries
-    trusted: Ints  # participants so well emulated that they move on their own within the population's excursion
+    trusted: (
+        Ints  # participants so well emulated that they move on their own within the population's excursion
+    )
     legs: int  # how often they do
     group_reach: float  # below 1, it shortens the steps, since the emulator is poor
     # By participant: their reach, the steps of an excursion, and their excursions in a sweep.
@@ -87,7 +89,9 @@ class Chains:
         self._priors, self.tuning, self._state = Hyperpriors(population), tuning, start
         self._components, self._streams = components_of(population), rng.spawn(len(start.means))
         loadings = population.loadings
-        self._mean_forms = np.array([(loadings.mT @ form @ loadings).sum(axis=0) for form in population.forms])
+        self._mean_forms = np.array(
+            [(loadings.mT @ form @ loadings).sum(axis=0) for form in population.forms]
+        )
         self._same_term = population.term_of_mean[:, None] == population.term_of_mean
         self._everyone, self.lessons = np.arange(len(population.members)), Lessons(*start.points.shape[1:])
         # Accepted and tried, since `acceptance` was last called: by participant, and last for the population.
@@ -124,7 +128,9 @@ class Chains:
         pull += priors.precision * priors.centre + noise
         proposal = np.linalg.solve(precision, pull[..., None])[..., 0]
         # Terms are independent here, so each is accepted on its own.
-        ratio = np.maximum(priors.beyond_normal(proposal) - priors.beyond_normal(means), -1e100) @ self._same_term
+        ratio = (
+            np.maximum(priors.beyond_normal(proposal) - priors.beyond_normal(means), -1e100) @ self._same_term
+        )
         threshold = -self._rng.standard_exponential(points[:, 0].shape)[:, population.term_of_mean]
         np.copyto(means, proposal, where=threshold < ratio)
 
@@ -135,10 +141,12 @@ class Chains:
         share = self._rng.random(spreads.shape) * gammainc(shape, half_squares / priors.floor**2)
         with np.errstate(divide="ignore", invalid="ignore"):
             proposal = np.sqrt(half_squares / gammaincinv(shape, share))
-        np.copyto(spreads, proposal, where=self._accepts(priors.of_spreads(proposal) - priors.of_spreads(spreads)))
+        np.copyto(
+            spreads, proposal, where=self._accepts(priors.of_spreads(proposal) - priors.of_spreads(spreads))
+        )
 
     def _move_group(self) -> None:
-        tuning, state = self.tuning, self._state
+        state = self._state
         groups, points = state.groups, state.points.copy()
         expected = self._likelihood.map(self._group_excursion, groups, points, self._streams)
         moved = Draws(*np.hsplit(groups, [state.means.shape[1]]), points, self._likelihood.totals(points))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import ndtri
 
@@ -36,7 +34,9 @@ _TELLING_DRAWS, _SLOW, _LAGGING, _MAX_REPEATS = 40, 3.0, 1.5, 8
 
 
 class Tuner:
-    def __init__(self, population: Population, likelihood: SharedLikelihood, rng: np.random.Generator) -> None:
+    def __init__(
+        self, population: Population, likelihood: SharedLikelihood, rng: np.random.Generator
+    ) -> None:
         self._population, self._likelihood, self._rng = population, likelihood, rng
         self._components, self._summit = components_of(population), Summit(population, likelihood)
         self._trainer, self._surrogate = Trainer(population, self._summit), self._summit.surrogate
@@ -44,7 +44,12 @@ class Tuner:
 
     def start(self) -> Chains:
         """Chains scattered about the posterior's mode."""
-        population, summit, rng, priors = self._population, self._summit, self._rng, Hyperpriors(self._population)
+        population, summit, rng, priors = (
+            self._population,
+            self._summit,
+            self._rng,
+            Hyperpriors(self._population),
+        )
         modes, means, spreads = summit.modes, summit.means, summit.spreads
         self._surrogate = self._peaked_at(modes, summit.surrogate.curvature, means, spreads)
         information = Posteriors(population, self._surrogate, spreads).information()[0].sum(axis=0)
@@ -61,7 +66,17 @@ class Tuner:
         spreads = np.maximum(spreads * rng.lognormal(0, 0.3, (N_CHAINS, len(spreads))), 1.5 * priors.floor)
         state = Draws(np.tile(means, (N_CHAINS, 1)), spreads, points, self._likelihood.totals(points))
         ones = np.ones(len(modes))
-        tuning = Tuning(emulator, guide, self._turns(spreads.min(axis=0)), np.arange(0), 0, 1.0, ones, steps, ones.astype(np.int64))
+        tuning = Tuning(
+            emulator,
+            guide,
+            self._turns(spreads.min(axis=0)),
+            np.arange(0),
+            0,
+            1.0,
+            ones,
+            steps,
+            ones.astype(np.int64),
+        )
         return Chains(population, self._likelihood, tuning, state, rng)
 
     def retune(self, chains: Chains, seen: Draws, latest: Draws, thin: int) -> None:
@@ -80,7 +95,9 @@ class Tuner:
         trusted = np.sort(order[variances[order].cumsum() < _TRUSTED_VARIANCE])
         if latest.means.shape[1] >= _TELLING_DRAWS:
             times = thin * autocorrelation_time(latest.points).max(axis=1)
-            wanted = repeats * times / max(_LAGGING * np.median(times), _SLOW) / np.where(accepted > 0.85, 2, 1)
+            wanted = (
+                repeats * times / max(_LAGGING * np.median(times), _SLOW) / np.where(accepted > 0.85, 2, 1)
+            )
             # In powers of two, so that few sets of participants need a density of their own.
             repeats = np.clip(2 ** np.ceil(np.log2(wanted)), repeats, _MAX_REPEATS).astype(np.int64)
             times = thin * autocorrelation_time(latest.groups)
@@ -129,7 +146,9 @@ class Tuner:
         for _ in range(2):
             pooled = np.clip(self._pooled(np.maximum(errors, spreads)), 1e-9, 0.5)
             errors = np.maximum(errors, spreads) * np.sqrt(pooled / (1 - pooled))
-        return np.maximum(spreads, errors * np.minimum(1.5 * (len(population.members) * population.ranks) ** -0.25, 1))
+        return np.maximum(
+            spreads, errors * np.minimum(1.5 * (len(population.members) * population.ranks) ** -0.25, 1)
+        )
 
     def _concave(self, curvature: Floats, spreads: Floats) -> Floats:
         """The nearest curvature that is nowhere negative, in the units of this population."""

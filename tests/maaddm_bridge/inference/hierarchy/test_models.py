@@ -112,21 +112,12 @@ def test_fixed_viewing_is_fitted_from_a_log_alone(tmp_path, command):
     assert 0 < discount["hdi_low"] < 0.25 / 0.4 < discount["hdi_high"]
 
 
-def test_a_joint_hierarchy_is_fitted_only_by_name():
-    fixed = {"d": 2e-4, "sigma": 0.025, "t_er": 100.0}
-    tables = maaddm_bridge.simulate(design(4, 50, np.random.default_rng(0)), fixed)
-    fitted = maaddm_bridge.fit(*tables, hierarchical=True, fixed=fixed)
-    assert set(fitted.parameters["method"]) == {"static", "exact"}
-    assert 'only with method = "joint"' in fitted.skipped["joint"]
-
-
-def test_one_wild_draw_does_not_spoil_the_tuning(monkeypatch):
-    def explained(self, typical, points):
-        wild = np.zeros(points.shape[:-1])
-        wild[0] = 1e30
-        return wild
-
-    monkeypatch.setattr("maaddm_bridge.inference.hierarchy.profiles.Profiles.explained", explained)
-    tables = maaddm_bridge.simulate(design(6, 100, np.random.default_rng(0)), {}, method="static")
-    fitted = maaddm_bridge.fit(*tables, hierarchical=True, method="static", fixed={"t_er": 512.0})
+def test_a_joint_hierarchy_finds_the_pull_and_no_discount():
+    fixed = {"d": 4e-4, "sigma": 0.03, "t_er": 400.0, "st": 100.0, "t_pull": 400.0}
+    table = design(5, 100, np.random.default_rng(0))
+    tables = maaddm_bridge.simulate(table, fixed | {"theta": 1.0, "pull": 0.9}, method="joint")
+    fitted = maaddm_bridge.fit(*tables, hierarchical=True, method="joint", fixed=fixed)
+    group = fitted.group.set_index("parameter")
     assert fitted.parameters["converged"].all()
+    assert group.at["theta", "low"] < 1 < group.at["theta", "high"]
+    assert 0 < group.at["pull", "low"] < 0.9 < group.at["pull", "high"]

@@ -6,7 +6,7 @@ from scipy.special import expit, ndtr
 
 import maaddm_bridge
 from benchmarks.group_studies import design, simulate_study
-from maaddm_bridge.inference.hierarchy import tuning
+from maaddm_bridge.inference.hierarchy import training
 from tests.maaddm_bridge import studies
 
 SLOPE, REACH = 1.5, 6.0
@@ -60,11 +60,23 @@ def assert_same_posterior(fitted, names, weights, moments, means, spreads):
             assert found["sd"] == pytest.approx(sd, rel=0.1)
 
 
-@pytest.mark.parametrize("further_steps", [False, True])
-def test_means_spreads_and_participants_of_a_small_study(further_steps, monkeypatch):
-    monkeypatch.setattr(tuning, "_SLOW", 1e-3 if further_steps else 1e6)
-    monkeypatch.setattr(tuning, "_LAGGING", 0.7)
-    monkeypatch.setattr("maaddm_bridge.inference.hierarchy.converging._WARM_UP", (30, 100))
+def spoil_the_emulator(monkeypatch):
+    """It then misplaces every participant by about an SD."""
+    trained = training.Trainer.trained
+
+    def tilted(*arguments):
+        emulator = trained(*arguments)
+        for weights in (emulator.weights, emulator.quadratic):
+            weights[:, 1] += 0.8
+        return emulator
+
+    monkeypatch.setattr(training.Trainer, "trained", tilted)
+
+
+@pytest.mark.parametrize("spoilt", [False, True])
+def test_means_spreads_and_participants_of_a_small_study(spoilt, monkeypatch):
+    if spoilt:
+        spoil_the_emulator(monkeypatch)
     rng, n = np.random.default_rng(0), 80_000
     trials, _, _ = simulate_study(
         design(4, 30, rng), {"threshold": (0.5, 1.0), "upper": (0.15, 0.05)}, rng, **MODEL
