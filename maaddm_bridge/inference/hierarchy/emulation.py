@@ -18,10 +18,10 @@ from maaddm_bridge.kernel import COMPILER_OPTIONS, UNCOUNTED, helper, inlined_he
 
 # Outside the trained region the emulator follows its quadratic with this weight, and also falls by `_DECAY` of the
 # slope that a normal density has at the region's edge.
-_ONWARD, _DECAY = 0.7, 0.15
-# Between its points a quartic can have any peak. It may rise this far over the quadratic: at the centre, and for
-# each squared SD from there. It may sink several times as far, as the likelihood does towards a cliff.
-_RISE, _RISE_PER_SQUARE, _SINK = 1.0, 0.15, 3.0
+_ONWARD, _DECAY = 0.5, 0.15
+# Between its points a quartic can have any peak. It may rise this far over the quadratic: at the centre, for each
+# squared SD from there, and as a share of the quadratic's fall. It may sink several times as far, as at a cliff.
+_RISE, _RISE_PER_SQUARE, _RISE_PER_FALL, _SINK = 1.0, 0.05, 0.8, 2.0
 
 
 class Emulator(NamedTuple):
@@ -109,10 +109,8 @@ def emulate(own: Emulator, i: int, point: Floats, factors: Floats) -> float:
         bend += own.quadratic[i, k] * _term(own, k, factors)
     for k in range(own.products.shape[0]):
         fine += own.weights[i, k] * _term(own, k, factors)
-    rough, limit = (
-        own.quadratic[i, 0] + linear + bend,
-        _RISE + _RISE_PER_SQUARE * own.extent[i] * min(squares, 1.0),
-    )
+    rough = own.quadratic[i, 0] + linear + bend
+    limit = _RISE + _RISE_PER_SQUARE * own.extent[i] * min(squares, 1.0) - _RISE_PER_FALL * min(bend, 0.0)
     if squares > 1.0:
         onward = (math.sqrt(squares) - 1.0) * (linear - _DECAY * own.extent[i]) + (squares - 1.0) * min(
             bend, 0.0

@@ -27,7 +27,7 @@ from maaddm_bridge.inference.hierarchy.emulation import (
 from maaddm_bridge.kernel import COMPILER_OPTIONS, helper
 
 # Participants' steps leave a Student t with these degrees of freedom unchanged.
-_DEGREES = 12.0
+_DEGREES = 8.0
 _JUMP_SHARE, _SHORT_SHARE = 0.25, 0.25
 _STEPS_PER_NUMBER = 8
 

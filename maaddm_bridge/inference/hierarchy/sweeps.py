@@ -28,7 +28,8 @@ from maaddm_bridge.inference.hierarchy.priors import Hyperpriors
 from maaddm_bridge.inference.hierarchy.training import Lessons
 
 # Some excursions are on a flattened emulator, and some are short. Both reach and leave places that it underrates.
-_FLATTENING, _FLAT_SHARE, _FLAT_SHARE_IN_WARM_UP, _SHORT_SHARE, _SHORT_REACH = 0.6, 0.08, 0.4, 0.06, 0.5
+_FLATTENINGS, _FLAT_SHARE, _FLAT_SHARE_IN_WARM_UP = (0.25, 0.7), 0.08, 0.45
+_SHORT_SHARE, _SHORT_REACH = 0.06, 0.5
 _LEG_STEPS = 3.0
 
 
@@ -113,7 +114,7 @@ class Chains:
             self._draw_means()
             self._draw_spreads()
             if len(self.tuning.turns):
-                self._move_group()
+                self._move_group(warming_up)
             for rows, likelihood in rounds:
                 self._move_members(rows, likelihood, _FLAT_SHARE_IN_WARM_UP if warming_up else _FLAT_SHARE)
             for kept, own in zip(draws, self._state, strict=True):
@@ -145,7 +146,7 @@ class Chains:
             spreads, proposal, where=self._accepts(priors.of_spreads(proposal) - priors.of_spreads(spreads))
         )
 
-    def _move_group(self) -> None:
+    def _move_group(self, warming_up: bool) -> None:
         state = self._state
         groups, points = state.groups, state.points.copy()
         expected = self._likelihood.map(self._group_excursion, groups, points, self._streams)
@@ -153,7 +154,8 @@ class Chains:
         prior = self._priors.beyond_normal(moved.means) - self._priors.beyond_normal(state.means)
         rise = (moved.log_likelihood - state.log_likelihood).sum(axis=1) + prior.sum(axis=1)
         accepted = self._accepts(rise - expected)
-        self.lessons.add(self._everyone, points, moved.log_likelihood)
+        if warming_up:
+            self.lessons.add(self._everyone, points, moved.log_likelihood)
         self._tally[:, -1] += accepted.sum(), len(accepted)
         for old, new in zip(state, moved, strict=True):
             old[accepted] = new[accepted]
@@ -178,7 +180,7 @@ class Chains:
         flat, short = kinds < flat_share, kinds > 1 - _SHORT_SHARE
         steps = np.where(short, 2.0, tuning.steps[rows])
         reach = np.where(short, _SHORT_REACH, 1.0) * tuning.reach[rows]
-        settings = np.stack([steps, reach, np.where(flat, _FLATTENING, 1.0)], axis=1)
+        settings = np.stack([steps, reach, np.where(flat, self._rng.uniform(*_FLATTENINGS, flat.shape), 1.0)], axis=1)
         paths = np.ascontiguousarray(np.repeat(state.points[:, None, rows], 2, axis=1))
 
         def excursion(group: Floats, own: Floats, path: Floats, rng: np.random.Generator) -> Floats:

@@ -15,7 +15,7 @@ from maaddm_bridge.inference.group.surrogate import Posteriors, apply
 from maaddm_bridge.inference.hierarchy.ascent import Summit
 from maaddm_bridge.inference.hierarchy.emulation import Emulator, describe, scratch_size
 
-_MAX_POINTS, _MAX_TERMS = 1600, 500
+_MAX_POINTS, _MAX_TERMS = 2400, 500
 # Kinds of term in order of merit, as the number of different factors and the degree.
 _KINDS = ((1, 3), (1, 4), (2, 3), (3, 3), (2, 4), (3, 4), (4, 4))
 # Knots that follow a participant's draws, beside those of their ridge.
@@ -153,7 +153,7 @@ class Trainer:
         standard, whitening = (across - centre) / sds, np.zeros((size, size))
         whitening[block] = np.linalg.inv(np.linalg.cholesky((covariance / np.outer(sds, sds))[block]))
         usual = chdtri(max(smooth.sum(), 1), 0.005)
-        squares = np.clip(np.quantile(((standard @ whitening.T) ** 2).sum(axis=1), 0.995), usual, 3 * usual)
+        squares = np.clip(np.quantile(((standard @ whitening.T) ** 2).sum(axis=1), 0.999), usual, 4 * usual)
         emulator.centres[i], emulator.scales[i], emulator.extent[i] = centre, 1 / sds, squares
         emulator.whitening[i] = whitening / np.sqrt(squares)
         emulator.least[i] = np.where(smooth, -np.inf, standard.min(axis=0))

@@ -20,7 +20,8 @@ N_CHAINS = 4
 # Draws from the emulator, for the surrogate's moments, and the steps between them.
 _REHEARSAL_DRAWS, _REHEARSAL_STEPS, _MIN_STEPS, _MAX_STEPS = 500, 4, 6, 80
 _ARCHIVE = 400
-_TRUSTED_VARIANCE, _LEGS = 0.8, 2
+# The summed variance of errors that the population's excursion may take on with participants' own legs.
+_TRUSTED_VARIANCE, _LEGS, _MAX_LEGS = 0.8, 2, 8
 # The acceptance under which steps are shortened: of a participant's excursions, and of the population's.
 _ACCEPTANCE, _GROUP_ACCEPTANCE, _MIN_REACH = 0.35, 0.4, 0.03
 # A term joins the population's move if participants owe this much of their place to the population; and with
@@ -30,7 +31,7 @@ _POOLED, _MUCH_POOLED, _MAX_TRIES = 0.2, 0.6, 8
 _NEAR_END = 2.0
 # Autocorrelation times count from this many draws. They call for more work beyond `_SLOW` sweeps, and for a
 # participant also beyond `_LAGGING` times the usual one.
-_TELLING_DRAWS, _SLOW, _LAGGING, _MAX_REPEATS = 40, 3.0, 1.5, 8
+_TELLING_DRAWS, _SLOW, _LAGGING, _MAX_REPEATS = 40, 3.5, 1.5, 8
 
 
 class Tuner:
@@ -41,6 +42,7 @@ class Tuner:
         self._components, self._summit = components_of(population), Summit(population, likelihood)
         self._trainer, self._surrogate = Trainer(population, self._summit), self._summit.surrogate
         self._tries: dict[int, int] = {}
+        self._legs = _LEGS
 
     def start(self) -> Chains:
         """Chains scattered about the posterior's mode."""
@@ -88,27 +90,24 @@ class Tuner:
         emulator = self._trainer.trained(chains.lessons, some.points, some.log_likelihood, room)
         guide, steps, _ = self._rehearse(emulator, pooled.points[-1], means, spreads, some.groups)
         accepted, group_accepted = chains.acceptance()
-        repeats = old.repeats
         # The variance of the emulator's error over an excursion, if that is normal.
-        variances = (2 * ndtri(accepted / 2)) ** 2
+        variances, repeats = (2 * ndtri(accepted / 2)) ** 2, old.repeats
         order = np.argsort(variances)
         trusted = np.sort(order[variances[order].cumsum() < _TRUSTED_VARIANCE])
         if latest.means.shape[1] >= _TELLING_DRAWS:
-            times = thin * autocorrelation_time(latest.points).max(axis=1)
-            wanted = (
-                repeats * times / max(_LAGGING * np.median(times), _SLOW) / np.where(accepted > 0.85, 2, 1)
-            )
-            # In powers of two, so that few sets of participants need a density of their own.
-            repeats = np.clip(2 ** np.ceil(np.log2(wanted)), repeats, _MAX_REPEATS).astype(np.int64)
+            repeats = _repeats(accepted, thin * autocorrelation_time(latest.points).max(axis=1), repeats)
             times = thin * autocorrelation_time(latest.groups)
-            for term in np.unique(self._components.term_of_group[times > 1.6 * _SLOW]).tolist():
+            for term in np.unique(self._components.term_of_group[times > _SLOW]).tolist():
                 self._tries[term] = min(2 * self._tries.get(term, 0) or 1, _MAX_TRIES)
+            # Refusals alone would give an autocorrelation time of 2 / accepted - 1.
+            if old.legs and times.max() > max(_SLOW, 2 * (2 / group_accepted - 1)):
+                self._legs = min(2 * self._legs, _MAX_LEGS)
         chains.tuning = Tuning(
             emulator,
             guide,
             self._turns(np.quantile(pooled.spreads, 0.1, axis=0)),
             trusted,
-            _LEGS if len(trusted) > len(accepted) / 3 else 0,
+            self._legs if len(trusted) > len(accepted) / 3 else 0,
             float(_reach(old.group_reach, group_accepted, _GROUP_ACCEPTANCE)),
             _reach(old.reach, accepted, _ACCEPTANCE),
             steps,
@@ -190,6 +189,15 @@ class Tuner:
             if pooled > _POOLED:
                 self._tries[term] = max(self._tries.get(term, 1), 2 if pooled > _MUCH_POOLED else 1)
         return np.array([*self._tries.items()], dtype=np.int64).reshape(-1, 2)
+
+
+def _repeats(accepted: Floats, times: Floats, old: Ints) -> Ints:
+    """More excursions for those who lag through their own refusals. One who only follows the population gets none.
+
+    They are powers of two, so that few sets of participants need a density of their own.
+    """
+    wanted = np.minimum(old * times / max(_LAGGING * np.median(times), _SLOW), 8 * (1 - accepted))
+    return np.clip(2 ** np.ceil(np.log2(wanted)), 1, _MAX_REPEATS).astype(np.int64)
 
 
 def _reach(old: Floats | float, accepted: Floats | float, wanted: float) -> Floats:
