@@ -7,9 +7,10 @@ along which no polynomial fits, has a table of heights, and the others are measu
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
+import numpy as np
 from numpy import uintp as unsigned  # spares the test for negative indices
 
 from maaddm_bridge.core.observations import Ints
@@ -18,10 +19,12 @@ from maaddm_bridge.kernel import COMPILER_OPTIONS, UNCOUNTED, helper, inlined_he
 
 # Outside the trained region the emulator follows its quadratic with this weight, and also falls by `_DECAY` of the
 # slope that a normal density has at the region's edge.
-_ONWARD, _DECAY = 0.5, 0.15
+_ONWARD, _DECAY = 0.7, 0.1
 # Between its points a quartic can have any peak. It may rise this far over the quadratic: at the centre, for each
 # squared SD from there, and as a share of the quadratic's fall. It may sink several times as far, as at a cliff.
-_RISE, _RISE_PER_SQUARE, _RISE_PER_FALL, _SINK = 1.0, 0.05, 0.8, 2.0
+_RISE, _RISE_PER_SQUARE, _RISE_PER_FALL, _SINK = 1.0, 0.1, 0.3, 3.0
+# Up to this squared radius a point can teach the polynomial.
+_BESIDE = 1.3
 
 
 class Emulator(NamedTuple):
@@ -36,12 +39,22 @@ class Emulator(NamedTuple):
     ridges: Floats  # by table, knot and coefficient: how far the best point moves
     centres: Floats  # by coefficient. With `scales`, they standardise the polynomial's factors,
     scales: Floats
-    least: Floats  # which then stay between these.
+    warps: Floats  # which are then `warped`,
+    least: Floats  # and stay between these.
     most: Floats
     whitening: Floats  # takes the trained region to the unit ball; lower triangular
     extent: Floats  # its squared radius, in SDs
+    ceiling: Floats  # so that it has no false peak far above the known points
     weights: Floats  # by term
     quadratic: Floats  # the weights that the first terms, up to degree 2, would have alone
+
+
+@inlined_helper
+def warped(standard: Any, warp: Any) -> Any:
+    """A logarithm that leaves 0 and its slope there as they are. Near its pole it goes on straight."""
+    inner = 1.0 + warp * standard
+    kept = np.maximum(inner, 0.12)
+    return (np.log(kept) + (inner - kept) * (1 / 0.12)) / warp
 
 
 @helper
@@ -74,7 +87,7 @@ def _factors(own: Emulator, i: int, point: Floats, factors: Floats) -> tuple[flo
         add_ridge(own.ridges[i, table], knot, share, -1.0, factors)
     squares = 0.0
     for p in range(size):
-        factors[p] *= own.scales[i, p]
+        factors[p] = warped(factors[p] * own.scales[i, p], own.warps[i, p])
         white = 0.0
         for q in range(p + 1):
             white += own.whitening[i, p, q] * factors[q]
@@ -112,11 +125,10 @@ def emulate(own: Emulator, i: int, point: Floats, factors: Floats) -> float:
     rough = own.quadratic[i, 0] + linear + bend
     limit = _RISE + _RISE_PER_SQUARE * own.extent[i] * min(squares, 1.0) - _RISE_PER_FALL * min(bend, 0.0)
     if squares > 1.0:
-        onward = (math.sqrt(squares) - 1.0) * (linear - _DECAY * own.extent[i]) + (squares - 1.0) * min(
-            bend, 0.0
-        )
-        rest += _ONWARD * onward
-    return rest + rough + min(max(fine - rough, -_SINK * limit), limit)
+        beyond = math.sqrt(squares) - 1.0
+        rest += min(_ONWARD * (beyond * linear + (squares - 1.0) * min(bend, 0.0)), _RISE)
+        rest -= _DECAY * own.extent[i] * beyond
+    return min(rest + rough + min(max(fine - rough, -_SINK * limit), limit), own.ceiling[i])
 
 
 @inlined_helper
@@ -128,11 +140,17 @@ def scratch_size(own: Emulator) -> int:
 def describe(
     own: Emulator, i: int, points: Floats, factors: Floats, features: Floats, values: Floats
 ) -> None:
-    """Write the emulator's values, and into any `features`, at 0, their slopes by its weights and heights."""
+    """Write the emulator's values. Any `features` come as 0, and get its slopes by its weights and its heights.
+
+    That is only for points in or beside the trained region.
+    """
     n_terms, n_knots = own.products.shape[0], own.knots.shape[2]
     for row in range(points.shape[0]):
-        values[row] = emulate(own, i, points[row], factors)
         if features.size == 0:
+            values[row] = emulate(own, i, points[row], factors)
+            continue
+        rest, squares = _factors(own, i, points[row], factors)
+        if rest == -math.inf or squares > _BESIDE:
             continue
         for k in range(n_terms):
             features[row, k] = _term(own, k, factors)

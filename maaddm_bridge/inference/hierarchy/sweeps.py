@@ -7,7 +7,9 @@ A sweep interweaves the centred and the non-centred form of the model (Yu & Meng
 2. A move of the population that takes the participants along. It mixes well where they are poorly measured.
 3. A move of each participant.
 
-The last two are `excursions` on the emulator, and cost one true likelihood each.
+The last two propose the end of an *excursion*: a whole reversible chain on an emulator of the likelihood (Liu 2001,
+"surrogate transitions"). One true likelihood then accepts or refuses it by the emulator's error, so a poor emulator
+slows the chains and cannot bias them.
 """
 
 from __future__ import annotations
@@ -23,7 +25,9 @@ from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.inference.group.population import Population, SharedLikelihood
 from maaddm_bridge.inference.group.surrogate import apply
 from maaddm_bridge.inference.hierarchy.emulation import Emulator
-from maaddm_bridge.inference.hierarchy.excursions import Components, Guide, migrate, wander
+from maaddm_bridge.inference.hierarchy.components import Guide, components_of
+from maaddm_bridge.inference.hierarchy.group_excursions import migrate
+from maaddm_bridge.inference.hierarchy.member_excursions import wander
 from maaddm_bridge.inference.hierarchy.priors import Hyperpriors
 from maaddm_bridge.inference.hierarchy.training import Lessons
 
@@ -62,19 +66,6 @@ class Draws(NamedTuple):
     @property
     def groups(self) -> Floats:
         return np.concatenate([self.means, self.spreads], axis=-1)
-
-
-def components_of(population: Population) -> Components:
-    priors, terms = Hyperpriors(population), population.term_of_spread
-    return Components(
-        population.components,
-        np.linalg.inv(population.components).astype(np.float64),
-        population.components @ population.loadings,
-        population.spread_of + len(population.term_of_mean),
-        terms[population.spread_of],
-        np.concatenate([population.term_of_mean, terms]),
-        priors.as_normal,
-    )
 
 
 class Chains:

@@ -5,15 +5,14 @@ from __future__ import annotations
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
-from scipy.special import chdtri
 
 from maaddm_bridge.core.observations import Flags, Ints
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.inference.group.population import Population
-from maaddm_bridge.inference.group.surrogate import Posteriors, apply
+from maaddm_bridge.inference.group.surrogate import Posteriors
 from maaddm_bridge.inference.hierarchy.ascent import Summit
 from maaddm_bridge.inference.hierarchy.emulation import Emulator, describe, scratch_size
+from maaddm_bridge.inference.hierarchy.frames import UNWARPED, fit_quadratic, frame_for, ridge_regression
 
 _MAX_POINTS, _MAX_TERMS = 2400, 500
 # Kinds of term in order of merit, as the number of different factors and the degree.
@@ -21,8 +20,9 @@ _KINDS = ((1, 3), (1, 4), (2, 3), (3, 3), (2, 4), (3, 4), (4, 4))
 # Knots that follow a participant's draws, beside those of their ridge.
 _CLOSE_KNOTS = 14
 # What holds a weight at its first value, as the weight of so many points: by degree from 0, and for a height.
-_PENALTIES, _HEIGHT_PENALTY = np.array([1e-6, 0.3, 1.0, 2.0, 20.0]), 0.02
-_CURVATURE_PENALTY = 1.0
+_PENALTIES, _HEIGHT_PENALTY = np.array([1e-6, 0.3, 1.0, 2.0, 20.0]), 0.15
+# How far the emulator may rise above the best known point.
+_HEADROOM = 0.8
 
 
 class Lessons:
@@ -49,6 +49,7 @@ class Trainer:
         together, tabled = used.T @ used > 0, population.multimodal
         self._paired = together | tabled | tabled[:, None]
         self._products = _products(together, tabled)
+        self._warps = np.full(summit.modes.shape, UNWARPED)
         self._penalties = _PENALTIES[(self._products < len(tabled)).sum(axis=1)]
 
     def untrained(self) -> Emulator:
@@ -56,7 +57,7 @@ class Trainer:
         summit = self._summit
         emulator = self._blank(summit.modes[None])
         for i, room in enumerate(Posteriors(self._population, summit.surrogate, summit.spreads).covariances):
-            self._cover(emulator, i, summit.modes[i, None], room)
+            self._cover(emulator, i, summit.modes[i, None], np.zeros(1), room)
         return emulator
 
     def trained(self, lessons: Lessons, points: Floats, log_likelihood: Floats, room: Floats) -> Emulator:
@@ -73,36 +74,33 @@ class Trainer:
             # A point far down tells only that it is so. Beyond a cliff it could be off by any amount.
             heights = np.maximum(heights, top - 2 * depth)
             weights = 1 / (1 + (np.maximum(top - heights, 0) / depth) ** 6)
-            self._cover(emulator, i, known[heights > top - 1.3 * depth], room[i])
-            features, values = np.zeros((len(known), len(penalties))), np.empty(len(known))
-            describe(emulator, i, known, np.ones(scratch_size(emulator)), features, values)
-            errors = np.where(np.isfinite(values), heights - values, np.nan)
-            errors = np.clip(np.nan_to_num(errors - np.nanmedian(errors)), -1e3, 1e3)
-            features *= np.sqrt(weights * np.isfinite(values))[:, None]
-            change = _ridge_regression(features, np.sqrt(weights) * errors, penalties)
+            near = heights > top - 1.3 * depth
+            self._cover(emulator, i, known[near], heights[near], room[i])
+            features = np.zeros((len(known), len(penalties)))
+            describe(emulator, i, known, np.ones(scratch_size(emulator)), features, np.empty(0))
+            errors = heights - features @ np.append(emulator.weights[i], emulator.heights[i])
+            offset = np.median(errors[near])
+            errors = np.clip(errors - offset, -1e3, 1e3)
+            features *= np.sqrt(weights)[:, None]
+            firmer = penalties.copy()
+            firmer[n_low:n_terms] *= 0.5 + (2 * n_terms / len(known)) ** 2
+            change = ridge_regression(features, np.sqrt(weights) * errors, firmer)
             emulator.weights[i] += change[:n_terms]
+            best = max([heights.max(), *(own.log_likelihood[i].max() for own in self._summit.ridges.values())])
+            emulator.ceiling[i] = best - offset + _HEADROOM * (1 + size / 6)
             rest = np.sqrt(weights) * errors - features[:, n_terms:] @ change[n_terms:]
-            emulator.quadratic[i] += _ridge_regression(features[:, :n_low], rest, penalties[:n_low])
+            emulator.quadratic[i] += ridge_regression(features[:, :n_low], rest, penalties[:n_low])
             emulator.heights[i] += change[n_terms:].reshape(emulator.heights[i].shape)
         return emulator
 
     def curvatures(self, emulator: Emulator, draws: Floats, fallback: Floats) -> Floats:
         """Of the quadratics that fit the emulator best over these draws, by participant."""
-        size, found = draws.shape[-1], fallback.copy()
-        first, second = np.nonzero(np.triu(self._paired))
-        scratch = np.ones(scratch_size(emulator))
+        found, scratch = fallback.copy(), np.ones(scratch_size(emulator))
         for i, points in enumerate(np.ascontiguousarray(draws.swapaxes(0, 1))):
-            values, sds = np.empty(len(points)), 1 / emulator.scales[i]
+            values, scales, departures = np.empty(len(points)), emulator.scales[i], points - points.mean(axis=0)
             describe(emulator, i, points, scratch, np.empty((0, 0)), values)
-            departures = points - points.mean(axis=0)
             values += 0.5 * (departures @ fallback[i] * departures).sum(axis=1)
-            standard = departures / sds
-            features = np.hstack([standard[:, first] * standard[:, second], standard])
-            penalties = np.full(features.shape[1], _CURVATURE_PENALTY)
-            weights = _ridge_regression(features - features.mean(axis=0), values - values.mean(), penalties)
-            bend = np.zeros((size, size))
-            bend[first, second] = weights[: len(first)]
-            found[i] -= (bend + bend.T) / np.outer(sds, sds)
+            found[i] += fit_quadratic(departures * scales, values, self._paired)[2] * np.outer(scales, scales)
         return found
 
     def _blank(self, draws: Floats) -> Emulator:
@@ -131,46 +129,33 @@ class Trainer:
             knots,
             heights,
             ridges,
-            *np.zeros((4, count, size)),
+            *np.zeros((5, count, size)),
             np.zeros((count, size, size)),
             np.zeros(count),
+            np.full(count, np.inf),
             np.zeros((count, len(self._products))),
             np.zeros((count, (self._products[:, 2] == size).sum())),
         )
 
-    def _cover(self, emulator: Emulator, i: int, points: Floats, room: Floats) -> None:
-        """Let a participant's trained region hold these points, with the quadratic at their mode as its polynomial."""
+    def _cover(self, emulator: Emulator, i: int, points: Floats, heights: Floats, room: Floats) -> None:
+        """Frame these points of a participant, and begin their polynomial as the quadratic at their mode."""
         summit, smooth, size = self._summit, ~self._population.multimodal, points.shape[1]
         across = points.copy()
-        for p, knots, ridge in zip(emulator.tabled, emulator.knots[i], emulator.ridges[i], strict=True):
-            across -= np.transpose([np.interp(points[:, p], knots, column) for column in ridge.T])
-        centre = across.mean(axis=0)
-        covariance = (across - centre).T @ (across - centre) / len(points)
-        root = np.linalg.cholesky(room)
-        values, axes = np.linalg.eigh(np.linalg.inv(root) @ covariance @ np.linalg.inv(root).T)
-        covariance = (root @ axes * np.maximum(values, 1)) @ (root @ axes).T
-        sds, block = np.sqrt(covariance.diagonal()), np.ix_(smooth, smooth)
-        standard, whitening = (across - centre) / sds, np.zeros((size, size))
-        whitening[block] = np.linalg.inv(np.linalg.cholesky((covariance / np.outer(sds, sds))[block]))
-        usual = chdtri(max(smooth.sum(), 1), 0.005)
-        squares = np.clip(np.quantile(((standard @ whitening.T) ** 2).sum(axis=1), 0.999), usual, 4 * usual)
-        emulator.centres[i], emulator.scales[i], emulator.extent[i] = centre, 1 / sds, squares
-        emulator.whitening[i] = whitening / np.sqrt(squares)
-        emulator.least[i] = np.where(smooth, -np.inf, standard.min(axis=0))
-        emulator.most[i] = np.where(smooth, np.inf, standard.max(axis=0))
-        curvature, slope = summit.surrogate.curvature[i], summit.surrogate.slope[i]
-        slope = (slope - apply(curvature, np.where(smooth, centre, summit.modes[i]))) * sds * smooth
+        for table, p in enumerate(emulator.tabled):
+            along = points[:, p], emulator.knots[i, table]
+            across -= np.transpose([np.interp(*along, column) for column in emulator.ridges[i, table].T])
+            heights = heights - np.interp(*along, emulator.heights[i, table])
+        frame = frame_for(across, heights, room, smooth, self._paired, self._warps[i])
+        for name, value in frame._asdict().items():
+            getattr(emulator, name)[i] = value
+        self._warps[i], sds = frame.warps, smooth / frame.scales
+        curvature, centre = summit.surrogate.curvature[i], np.where(smooth, frame.centres, summit.modes[i])
         quadratic = np.zeros((size + 1, size + 1))
-        quadratic[:size, :size] = -curvature * np.outer(sds * smooth, sds * smooth) * (1 - np.eye(size) / 2)
-        quadratic[:size, size] = slope
+        quadratic[:size, :size] = -curvature * np.outer(sds, sds) * (1 - np.eye(size) / 2)
+        quadratic[:size, size] = (summit.surrogate.slope[i] - curvature @ centre) * sds
         first, second, third, _ = self._products.T
         emulator.weights[i] = np.where(third == size, quadratic[first, second], 0.0)
         emulator.quadratic[i] = emulator.weights[i, : emulator.quadratic.shape[1]]
-
-
-def _ridge_regression(features: Floats, target: Floats, penalties: Floats) -> Floats:
-    gram = cho_factor(features.T @ features + np.diag(penalties), check_finite=False)
-    return np.asarray(cho_solve(gram, features.T @ target, check_finite=False))
 
 
 def _products(together: Flags, tabled: Flags) -> Ints:

@@ -11,9 +11,10 @@ from maaddm_bridge.inference.group.population import Population, SharedLikelihoo
 from maaddm_bridge.inference.group.surrogate import Posteriors, Surrogate, apply
 from maaddm_bridge.inference.hierarchy.ascent import Summit
 from maaddm_bridge.inference.hierarchy.emulation import Emulator
-from maaddm_bridge.inference.hierarchy.excursions import Guide, wander
+from maaddm_bridge.inference.hierarchy.components import Guide, components_of
+from maaddm_bridge.inference.hierarchy.member_excursions import wander
 from maaddm_bridge.inference.hierarchy.priors import Hyperpriors
-from maaddm_bridge.inference.hierarchy.sweeps import Chains, Draws, Tuning, components_of
+from maaddm_bridge.inference.hierarchy.sweeps import Chains, Draws, Tuning
 from maaddm_bridge.inference.hierarchy.training import Trainer
 
 N_CHAINS = 4
@@ -21,7 +22,7 @@ N_CHAINS = 4
 _REHEARSAL_DRAWS, _REHEARSAL_STEPS, _MIN_STEPS, _MAX_STEPS = 500, 4, 6, 80
 _ARCHIVE = 400
 # The summed variance of errors that the population's excursion may take on with participants' own legs.
-_TRUSTED_VARIANCE, _LEGS, _MAX_LEGS = 0.8, 2, 8
+_TRUSTED_VARIANCE, _LEGS, _MAX_LEGS = 0.8, 2, 4
 # The acceptance under which steps are shortened: of a participant's excursions, and of the population's.
 _ACCEPTANCE, _GROUP_ACCEPTANCE, _MIN_REACH = 0.35, 0.4, 0.03
 # A term joins the population's move if participants owe this much of their place to the population; and with
