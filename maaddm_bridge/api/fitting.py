@@ -198,7 +198,13 @@ def checked_priors(study: Study, method: str) -> dict[str, str]:
         ParameterMap(model, end_to_end(people), method, mapping.all_terms).check_identified(
             across_participants=True
         )
-    return {prior.name: prior.describe() for prior in mapping.priors}
+    # A range that follows the trials differs between any two participants.
+    first, last = ({own.name: own.describe() for own in model.parameters(people[k], method)} for k in (0, -1))
+    scaled = f" for participant {mapping.data.participant}, and scaled to the trials of each other one"
+    return {
+        prior.name: prior.describe() + ("" if first.get(prior.name) == last.get(prior.name) else scaled)
+        for prior in mapping.priors
+    }
 
 
 def _fit_hierarchies(

@@ -25,8 +25,8 @@ class ModelSpec(BaseModel):
 
     model: str = Field(
         default="maaddm",
-        description="`maaddm` (any number of options and attributes), one of the gaze drift models `value`, "
-        "`additive`, `interactive` and `full`, or `psychometric`.",
+        description="`maaddm`, `glam` or `gla` (any number of options and attributes), one of the gaze drift "
+        "models `value`, `additive`, `interactive` and `full`, or `psychometric`.",
     )
     gamma: Literal["product", "free", "theta", "phi"] = Field(
         default="product",

@@ -66,5 +66,3 @@ def multiply(matrix: Floats, vector: Floats, product: Floats) -> None:
 def copy(source: Floats, target: Floats) -> None:
     for p in range(source.size):
         target[p] = source[p]
-
-

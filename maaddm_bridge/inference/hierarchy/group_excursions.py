@@ -12,7 +12,11 @@ import numpy as np
 from maaddm_bridge.core.observations import Ints
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.inference.hierarchy.components import Components, Guide, compiled, copy, multiply
-from maaddm_bridge.inference.hierarchy.emulation import Emulator, add_ridge, emulate, interval_of, scratch_size
+from maaddm_bridge.inference.hierarchy.emulation import (
+    Emulator,
+    emulate,
+    scratch_size,
+)
 from maaddm_bridge.kernel import helper
 
 # Where the surrogate is poor, as at an end of a range, only short tries succeed.

@@ -9,7 +9,13 @@ import numpy as np
 from maaddm_bridge.core.observations import Ints
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.inference.hierarchy.components import Components, Guide, compiled, copy, multiply
-from maaddm_bridge.inference.hierarchy.emulation import Emulator, add_ridge, emulate, interval_of, scratch_size
+from maaddm_bridge.inference.hierarchy.emulation import (
+    Emulator,
+    add_ridge,
+    emulate,
+    interval_of,
+    scratch_size,
+)
 from maaddm_bridge.kernel import helper
 
 # The steps leave a Student t with these degrees of freedom unchanged.
@@ -124,5 +130,3 @@ def wander(
                     squares, height, prior = _whiten(root, values, unit, white), new_height, new_prior
         expected[row] = power * (height - first_height) - (prior - first_prior)
     return expected
-
-

@@ -24,8 +24,8 @@ from maaddm_bridge.core.observations import Ints
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.inference.group.population import Population, SharedLikelihood
 from maaddm_bridge.inference.group.surrogate import apply
-from maaddm_bridge.inference.hierarchy.emulation import Emulator
 from maaddm_bridge.inference.hierarchy.components import Guide, components_of
+from maaddm_bridge.inference.hierarchy.emulation import Emulator
 from maaddm_bridge.inference.hierarchy.group_excursions import migrate
 from maaddm_bridge.inference.hierarchy.member_excursions import wander
 from maaddm_bridge.inference.hierarchy.priors import Hyperpriors
@@ -171,7 +171,9 @@ class Chains:
         flat, short = kinds < flat_share, kinds > 1 - _SHORT_SHARE
         steps = np.where(short, 2.0, tuning.steps[rows])
         reach = np.where(short, _SHORT_REACH, 1.0) * tuning.reach[rows]
-        settings = np.stack([steps, reach, np.where(flat, self._rng.uniform(*_FLATTENINGS, flat.shape), 1.0)], axis=1)
+        settings = np.stack(
+            [steps, reach, np.where(flat, self._rng.uniform(*_FLATTENINGS, flat.shape), 1.0)], axis=1
+        )
         paths = np.ascontiguousarray(np.repeat(state.points[:, None, rows], 2, axis=1))
 
         def excursion(group: Floats, own: Floats, path: Floats, rng: np.random.Generator) -> Floats:

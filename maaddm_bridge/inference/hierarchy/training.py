@@ -12,7 +12,7 @@ from maaddm_bridge.inference.group.population import Population
 from maaddm_bridge.inference.group.surrogate import Posteriors
 from maaddm_bridge.inference.hierarchy.ascent import Summit
 from maaddm_bridge.inference.hierarchy.emulation import Emulator, describe, scratch_size
-from maaddm_bridge.inference.hierarchy.frames import UNWARPED, fit_quadratic, frame_for, ridge_regression
+from maaddm_bridge.inference.hierarchy.framing import UNWARPED, fit_quadratic, frame_for, ridge_regression
 
 _MAX_POINTS, _MAX_TERMS = 2400, 500
 # Kinds of term in order of merit, as the number of different factors and the degree.
@@ -86,7 +86,9 @@ class Trainer:
             firmer[n_low:n_terms] *= 0.5 + (2 * n_terms / len(known)) ** 2
             change = ridge_regression(features, np.sqrt(weights) * errors, firmer)
             emulator.weights[i] += change[:n_terms]
-            best = max([heights.max(), *(own.log_likelihood[i].max() for own in self._summit.ridges.values())])
+            best = max(
+                [heights.max(), *(own.log_likelihood[i].max() for own in self._summit.ridges.values())]
+            )
             emulator.ceiling[i] = best - offset + _HEADROOM * (1 + size / 6)
             rest = np.sqrt(weights) * errors - features[:, n_terms:] @ change[n_terms:]
             emulator.quadratic[i] += ridge_regression(features[:, :n_low], rest, penalties[:n_low])
@@ -97,7 +99,11 @@ class Trainer:
         """Of the quadratics that fit the emulator best over these draws, by participant."""
         found, scratch = fallback.copy(), np.ones(scratch_size(emulator))
         for i, points in enumerate(np.ascontiguousarray(draws.swapaxes(0, 1))):
-            values, scales, departures = np.empty(len(points)), emulator.scales[i], points - points.mean(axis=0)
+            values, scales, departures = (
+                np.empty(len(points)),
+                emulator.scales[i],
+                points - points.mean(axis=0),
+            )
             describe(emulator, i, points, scratch, np.empty((0, 0)), values)
             values += 0.5 * (departures @ fallback[i] * departures).sum(axis=1)
             found[i] += fit_quadratic(departures * scales, values, self._paired)[2] * np.outer(scales, scales)

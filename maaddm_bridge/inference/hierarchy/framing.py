@@ -29,7 +29,9 @@ class Frame(NamedTuple):
     extent: float
 
 
-def frame_for(points: Floats, heights: Floats, room: Floats, smooth: Flags, paired: Flags, warps: Floats) -> Frame:
+def frame_for(
+    points: Floats, heights: Floats, room: Floats, smooth: Flags, paired: Flags, warps: Floats
+) -> Frame:
     """One whose region holds these points, and is at least as wide as the covariance `room`.
 
     The `warps` found earlier are improved, if there are points enough.
@@ -44,10 +46,15 @@ def frame_for(points: Floats, heights: Floats, room: Floats, smooth: Flags, pair
     white = np.linalg.solve(root, standard[:, smooth].T)
     values, axes = np.linalg.eigh(white @ white.T / len(points))
     whitening = np.zeros((size, size))
-    whitening[block] = np.linalg.inv(np.linalg.cholesky((root @ axes * np.maximum(values, 1)) @ (root @ axes).T))
+    whitening[block] = np.linalg.inv(
+        np.linalg.cholesky((root @ axes * np.maximum(values, 1)) @ (root @ axes).T)
+    )
     usual = chdtri(max(smooth.sum(), 1), 0.005)
     extent = float(np.clip(np.quantile(((standard @ whitening.T) ** 2).sum(axis=1), 0.999), usual, 4 * usual))
-    least, most = np.where(smooth, -np.inf, standard.min(axis=0)), np.where(smooth, np.inf, standard.max(axis=0))
+    least, most = (
+        np.where(smooth, -np.inf, standard.min(axis=0)),
+        np.where(smooth, np.inf, standard.max(axis=0)),
+    )
     return Frame(centres, 1 / sds, warps, least, most, whitening / np.sqrt(extent), extent)
 
 
