@@ -1,8 +1,8 @@
 """The joint method: its speed, its accuracy, and what it finds where the truth is known.
 
-    python -m benchmarks.joint [speed] [grid] [generators] [null] [calibration] [controls] [--jobs N]
+    python -m benchmarks.joint [speed] [grid] [generators] [null] [calibration] [controls] [form] [--jobs N]
 
-Takes about four core-minutes in all, and exits with status 1 if a target is missed. `generators`, `null` and
+Takes about eight core-minutes in all, and exits with status 1 if a target is missed. `generators`, `null` and
 `controls` fit by maximum likelihood. `python -m replication gaze_and_choice` has the predictive checks on real data.
 """
 
@@ -217,6 +217,21 @@ def controls(runner: Runner) -> Iterator[Row]:
     )
 
 
+def form(runner: Runner) -> Iterator[Row]:
+    """8 people of each set, in two folds. With so long a `t_pull`, the pull is constant from the decision on."""
+    variants = {"rising": {}, "constant": {"fixed": {"t_pull": 1e5}}}
+    for name, folder in (_SETS | {"GDA": "yang_krajbich/gda"}).items():
+        trials, dwells = _tables(folder)
+        trials = trials[trials["participant"].isin(trials["participant"].unique()[:_CONTROLS])]
+        trials = trials[trials["rt_ms"].between(300, 10_000)]
+        tables = trials, dwells.merge(trials[["participant", "trial"]])
+        found = maaddm_bridge.compare(*tables, variants, method="joint", folds=2, mapper=runner.map)
+        held_out = found.participants.pivot(index="participant", columns="variant", values="held_out")
+        gains = held_out["rising"] - held_out["constant"]
+        result = f"{gains.sum():.0f} +- {gains.sem() * len(gains):.0f}"
+        yield f"{name}: held-out gain of a rising pull over a constant one", result, "> 0", gains.sum() > 0
+
+
 def _tables(folder: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A real set, with values from 1 to 10."""
     trials, dwells = (
@@ -251,7 +266,7 @@ def _maximum(task: tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]) -> pd.Seri
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, grid, generators, null, calibration, controls)}
+    parts = {part.__name__: part for part in (speed, grid, generators, null, calibration, controls, form)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--jobs", type=int)

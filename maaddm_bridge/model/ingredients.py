@@ -81,7 +81,7 @@ def added_parameters(
         ],
         "encoding": [replace(t_er, name="t_encode", multimodal=False)],
         "pull": [
-            Parameter("pull", -5.0, 5.0, 0.5, (-20.0, 20.0), "normal", (0.0, 2.0), null=0.0),
+            Parameter("pull", -5.0, 5.0, 0.5, (-10.0, 10.0), "normal", (0.0, 2.0), null=0.0),
             Parameter(
                 "t_pull",
                 50.0,

@@ -1,7 +1,7 @@
 """Simulating gaze and choices together, with no time step.
 
 A change of option is proposed at the highest hazard that the evidence or the pull allows, and kept in proportion to
-the hazard then (thinning). A decision changes the hazard, so the proposal is drawn anew there.
+the hazard then (thinning). It is drawn anew at the decision, and where the pull begins to rise.
 """
 
 from __future__ import annotations
@@ -46,19 +46,22 @@ def run_joint_trials(
         )
     attentive = ~trials.guessed
     lean, pull = np.tanh(values.get("lean", 0.0)) * attentive, values["pull"] * attentive
-    appeal = values["appeal"] * attentive if "appeal" in values else None
+    t_pull, appeal = values["t_pull"], values["appeal"] * attentive if "appeal" in values else None
     eyes, rows = _Eyes(trials, gaze, appeal, rng), np.arange(len(pull))
     eyes.begin(rows, gaze.cells_after(rows, eyes.cell, rng))
     while (rows := rows[trials.going(rows)]).size:
         option, decided = eyes.option(rows), trials.decided(rows)
         after = np.exp(np.where(option == trials.choice[rows], -pull[rows], pull[rows]))
-        highest = np.where(decided, np.maximum(after, 1.0), 1 + np.abs(lean[rows]))
+        until_rise_ms = trials.to_go_ms(rows) - 1.5 * t_pull[rows]
+        waits = decided & (until_rise_ms > 1e-6)
+        highest = np.where(decided, np.maximum(after * ~waits, 1.0), 1 + np.abs(lean[rows]))
         change_ms, stay_ms = eyes.until_change(rows, highest), eyes.stay_ms[rows] - eyes.ms[rows]
         wanted_ms = np.minimum(change_ms, stay_ms)
-        spent_ms = trials.spend(rows, eyes.cell[rows], wanted_ms, counted=True, until_decision=True)
+        allowed_ms = np.minimum(wanted_ms, np.where(waits, until_rise_ms, np.inf))
+        spent_ms = trials.spend(rows, eyes.cell[rows], allowed_ms, counted=True, until_decision=True)
         eyes.ms[rows] += spent_ms
         favour = (2 * evidence.position[rows] - 1) * (1 - 2 * option)
-        pulled = (after - 1) * pull_strength(trials.to_go_ms(rows), values["t_pull"][rows])
+        pulled = (after - 1) * pull_strength(trials.to_go_ms(rows), t_pull[rows])
         kept = highest * rng.random(len(rows)) < 1 + np.where(decided, pulled, -lean[rows] * favour)
         changes = change_ms < stay_ms
         moves = (spent_ms == wanted_ms) & (kept | ~changes) & trials.going(rows)
