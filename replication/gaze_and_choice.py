@@ -38,6 +38,9 @@ The next table gives the mean distance between data and model over a curve's bin
 exact / joint. In brackets is the sampling noise: the same distance for studies that the joint fit has itself made.
 
 {table(["set", *(f"choice by {name}" for name in _CURVES.values())], gaps)}
+
+The joint method accounts for the last look. On all sets but the snacks, choice still follows option gaze more steeply
+than it predicts.
 """
 
 

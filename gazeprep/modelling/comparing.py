@@ -171,7 +171,7 @@ def theta_by_ingredient(
         raise InputError(
             f"The {study.model.description} does not estimate theta, so there is nothing to follow."
         )
-    steps, warnings = [], list(study.warnings)
+    steps, reasons = [], {}
     for step in _steps(study, ingredients or INGREDIENTS, method):
         try:
             spec = maaddm_bridge.read_spec(dict(study.spec) | dict(step.changes))
@@ -180,9 +180,14 @@ def theta_by_ingredient(
         except ModelError as error:
             reason = str(error)
         if reason:
-            warnings.append(f"{step.ingredient} is skipped. {reason}")
+            reasons[step.ingredient] = reason
         else:
             steps.append(step)
+    skips = [f"{name} is skipped. {reason}" for name, reason in reasons.items()]
+    if len(reasons) > 1 and not ingredients:
+        names = ", ".join(name for name in reasons if name in INGREDIENTS)
+        skips = [f"These do not apply, and are skipped: {names}. Name one as an ingredient to see why."]
+    warnings = [*study.warnings, *skips]
     quick = study.settings.model_copy(update={"maximum_likelihood": True, "hierarchical": False})
     tables, people = [], []
     for name in dict.fromkeys(step.method for step in steps):

@@ -201,6 +201,15 @@ def test_sensitivity_finds_the_ingredient_that_the_data_have(command, tmp_path):
     assert (tmp_path / "sensitivity" / "theta.png").exists()
 
 
+def test_ingredients_that_do_not_apply_are_named_once():
+    plan = design({option: range(1, 11) for option in ("left", "middle", "right")}, 1, 100)
+    fixations, log = tables(plan, {})
+    model = {"add": ["encoding"], "additive": True}
+    results = gazeprep.run(fixations, behavior=log, no_fit=True, no_report=True, jobs=1, **model)
+    with pytest.raises(gazeprep.InputError, match="are skipped: st, collapse, leak, pull, lean"):
+        gazeprep.sensitivity(results, jobs=1)
+
+
 def test_responses_after_a_set_viewing_time_are_no_free_rts(set_sizes):
     fixations, log = set_sizes
     waited = log.assign(rt_ms=5000 + np.random.default_rng(0).lognormal(6, 0.4, len(log)))

@@ -267,7 +267,7 @@ def test_a_pull_fixed_at_0_leaves_its_time_out_of_the_fit(tables):
         ({"formulas": ["pull ~ late"]}, {"pull:late": 0.8}, {"pull:late": 0.5}),
         ({"add": ["encoding"]}, {"t_encode": 250.0}, {"t_encode": 100.0}),
         ({"add": ["latency"]}, {"latency_a": 400.0, "latency_b": 50.0}, {"latency_a": 300.0}),
-        ({"add": ["collapse", "sv"]}, {"collapse": 0.3, "sv": 1.0}, {"collapse": 0.12, "sv": 0.9}),
+        ({"add": ["collapse", "sv"]}, {"collapse": 0.3, "sv": 1.6}, {"collapse": 0.12, "sv": 1.0}),
         ({"additive": True, "bias": True}, {"eta": 2.0, "z": 0.58}, {"eta": 1.5, "z": 0.06}),
     ],
     ids=["utility", "formula", "encoding", "latency", "collapse and sv", "bonus and bias"],
