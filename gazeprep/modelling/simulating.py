@@ -100,6 +100,10 @@ def recover_study(
 
 def check_static_against_exact(study: ModelInput, fit: StudyFit | None, runner: Runner) -> pd.DataFrame:
     """The table `model_check`."""
+    if "exact" not in study.model.methods:
+        raise InputError(
+            f"The model check sets the static method against the exact one, which the {study.model.description} lacks."
+        )
     if fit is None or study.dwells is None or "exact" not in fit.methods:
         raise InputError(
             "The model check needs a folder with an exact fit. Use `gazeprep fit --method both` first."

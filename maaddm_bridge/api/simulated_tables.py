@@ -31,7 +31,8 @@ def write_tables(participants: Sequence[Observations]) -> tuple[pd.DataFrame, pd
     for o, a in np.ndindex(values.shape[1:]):
         if options[o] not in participants[0].unseen:
             trials[f"value_{options[o]}_{attributes[a]}"] = values[:, o, a]
-    for name in participants[0].columns:
+    # A regressor may be `trial` or `rt_ms`, whose old values must not replace the simulated ones.
+    for name in [name for name in participants[0].columns if name not in trials]:
         trials[name] = np.concatenate([data.columns[name] for data in participants])
     row = joined("dwell_row") + np.repeat(
         sizes.cumsum() - sizes, [len(data.dwell_row) for data in participants]

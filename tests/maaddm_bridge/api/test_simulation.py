@@ -114,3 +114,10 @@ def test_values_can_differ_by_condition():
 def test_refusals(values, keywords, words):
     with pytest.raises(ModelError, match=words):
         maaddm_bridge.simulate(design(4).assign(frame=["envy", "pity"] * 2), values, **keywords)
+
+
+def test_a_regressor_does_not_replace_the_simulated_column_of_its_name():
+    design = pd.DataFrame({"participant": "p", "trial": [1, 2, 3], "value_left": [9, 2, 5], "value_right": 4})
+    trials, dwells = simulate(design, {"theta:trial": 0.01}, formulas=["theta ~ trial"], repeats=2)
+    assert trials["trial"].tolist() == dwells["trial"].unique().tolist() == [1, 2, 3, 4, 5, 6]
+    assert trials["source_trial"].tolist() == [1, 2, 3, 1, 2, 3]
