@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+import aoi_layouts
 from gazeprep import modelling, store, verdict
 from gazeprep.core.errors import InputError
 from gazeprep.modelling.comparing import (
@@ -27,7 +28,7 @@ from gazeprep.parallel import Runner
 from gazeprep.pipeline.model_input import AS_RUN, PER_FIT, SCALE, Source
 from gazeprep.pipeline.saving import save_results
 from gazeprep.results import Results, StudyFit
-from maaddm_bridge import Comparison, Method, Recovery
+from maaddm_bridge import Comparison, Method, ModelSpec, Recovery
 
 
 def refit(source: Source, runner: Runner) -> Results:
@@ -97,9 +98,17 @@ def simulate_source(
     truth = true_values(source.study, source.fit, values, method)
     trials, dwells = simulate_study(truth, repeats=repeats, replay=replay)
     fixations = dwells[dwells["kind"] == "dwell"].drop(columns=["kind", "order"]).reset_index(drop=True)
-    study_file = b'inputs = "fixations.csv"\nbehavior = "trials.csv"\nvalue_scale = "raw"\n'
+    study_file = _study_file(truth.study.spec).encode()
     _write(source, "simulated", {"trials": trials, "fixations": fixations}, {"study.toml": study_file})
     return trials, fixations, truth.origin
+
+
+def _study_file(spec: ModelSpec) -> str:
+    """Runs the simulated tables under their model. They lack a formula's columns, and a function has no text."""
+    keys: dict[str, object] = {"inputs": "fixations.csv", "behavior": "trials.csv", "value_scale": "raw"}
+    if not (spec.formulas or callable(spec.utility)):
+        keys |= spec.model_dump(mode="json", exclude_defaults=True)
+    return "".join(f"{key} = {aoi_layouts.toml_value(entry)}\n" for key, entry in keys.items())
 
 
 def recover_source(

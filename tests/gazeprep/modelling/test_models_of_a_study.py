@@ -43,6 +43,13 @@ def gambles():
     )
 
 
+def test_simulated_tables_are_run_under_the_model_that_made_them(gambles, tmp_path):
+    gazeprep.simulate(gambles, out=tmp_path)
+    again = gazeprep.run(config=tmp_path / "simulated" / "study.toml", **QUICK)
+    assert again.settings.model_keywords() == gambles.settings.model_keywords()
+    assert mean_of(again, "alpha") == pytest.approx(mean_of(gambles, "alpha"), abs=0.12)
+
+
 def test_a_utility_gets_the_raw_values_in_every_function(gambles):
     assert mean_of(gambles, "alpha") == pytest.approx(0.6, abs=0.12)
     assert gambles.fit.tables["checks"].query("check == 'choice_by_value'")["fits"].all()
