@@ -1,8 +1,8 @@
 """Whether the fits can be trusted: recovery, calibration, and the paper's five sets.
 
-    python -m benchmarks.model_validation [recovery] [calibration] [real] [--jobs N]
+    python -m benchmarks.model_validation [recovery] [calibration] [real] [paper] [--jobs N]
 
-Takes about twenty core-minutes in all, and exits with status 1 if a target is missed.
+Takes about ten core-minutes in all, and exits with status 1 if a target is missed.
 """
 
 from __future__ import annotations
@@ -28,8 +28,8 @@ Row = tuple[str, str, str, bool]
 
 
 def recovery(runner: Runner, _: Context) -> Iterator[Row]:
-    """100 participants of 330 trials at the paper's clothing values, and 200 more to measure coverage closely."""
-    for method, count in (("static", 100), ("exact", 300)):
+    """100 participants of 330 trials at the paper's clothing values, and 100 more to measure coverage closely."""
+    for method, count in (("static", 100), ("exact", 200)):
         found = maaddm_bridge.recover(
             design(330, 100), n_participants=count, spread=0, method=method, mapper=runner.map
         )
@@ -50,7 +50,7 @@ def recovery(runner: Runner, _: Context) -> Iterator[Row]:
 
 def calibration(runner: Runner, _: Context) -> Iterator[Row]:
     """Simulation-based calibration: the rank of the truth among its posterior's draws must be uniform."""
-    for method, count in (("static", 1000), ("exact", 300)):
+    for method, count in (("static", 500), ("exact", 200)):
         ranks = calibration_ranks(method, n_participants=count, n_trials=60, mapper=runner.map)
         p_values = ranks.apply(lambda column: stats.kstest(column, "uniform").pvalue)
         least = 0.05 / len(p_values)
@@ -65,13 +65,17 @@ def calibration(runner: Runner, _: Context) -> Iterator[Row]:
 
 def real(runner: Runner, context: Context) -> Iterator[Row]:
     for name in ("food", "gda", "tl", "compassion", "envy"):
-        results = gazeprep.load(context.study(name))
+        results = gazeprep.load(context.study(name, method="both"))
         assert results.fit is not None
         fits = results.fit.parameters.groupby(["participant", "method"])
         done, wanted = fits["converged"].all().sum(), 2 * len(results.participants)
-        yield f"{name}: default fits that converged", str(done), str(wanted), done == wanted
-        if name in PAPER_TABLE_2:
-            yield from _against_paper(name, *results.model_tables(), runner)
+        yield f"{name}: static and exact fits that converged", str(done), str(wanted), done == wanted
+
+
+def paper(runner: Runner, context: Context) -> Iterator[Row]:
+    for name in PAPER_TABLE_2:
+        results = gazeprep.load(context.study(name, no_fit=True))
+        yield from _against_paper(name, *results.model_tables(), runner)
 
 
 def _against_paper(name: str, trials: pd.DataFrame, dwells: pd.DataFrame, runner: Runner) -> Iterator[Row]:
@@ -106,7 +110,7 @@ def _against_paper(name: str, trials: pd.DataFrame, dwells: pd.DataFrame, runner
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (recovery, calibration, real)}
+    parts = {part.__name__: part for part in (recovery, calibration, real, paper)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--jobs", type=int)

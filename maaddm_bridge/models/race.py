@@ -144,9 +144,10 @@ class Race(RaceModel, Maaddm):
 
     @property
     def meanings(self) -> dict[str, str]:
+        which = ", on the attribute being looked at" if self._has_phi else " while one is being looked at"
         return super().meanings | {
             "urgency": "drift per ms that all options share",
-            "theta": "weight of the other options, on the attribute being looked at",
+            "theta": f"weight of the other options{which}",
         }
 
     def declare(self, data: Observations, method: str) -> list[Parameter]:
