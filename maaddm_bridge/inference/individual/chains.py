@@ -47,7 +47,7 @@ def _importance_attempts(
     for _ in range(_MAX_ROUNDS):
         adaptation.draw(batch)
         weights = adaptation.weights
-        size, efficiency = 1 / (weights @ weights), adaptation.efficiency
+        size, efficiency = float(1 / (weights @ weights)), adaptation.efficiency
         if size > 0.9 * wanted:
             draws = max(_MIN_DRAWS, int(2 * size / _CHAINS))
             yield _importance_chains(adaptation.points, weights, draws, rng)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,6 +19,8 @@ _DEGREES, _SCALE = 6.0, 0.85
 _SHARES = (0.55, 0.35, 0.1)
 # The share of the ridge's slices at first, and later; and the power that evens out their masses.
 _FIRST_RIDGE_SHARE, _RIDGE_SHARE, _RIDGE_FLATTENING = 0.7, 0.2, 0.6
+# A point with this share of the squared weights gets a component of its own. Those have a share together.
+_OUTWEIGHS, _PATCH_SHARE, _MAX_PATCHES = 0.06, 0.25, 16
 _FLATTENING, _LOOSE_SD = 0.32, 0.12
 _MAX_COMPONENTS, _EM_STEPS, _POINTS_PER_NUMBER = 6, 6, 3
 
@@ -92,6 +94,7 @@ class Adaptation:
             [normal, _guards(target.mean, target.covariance)], [0.6, 0.4] if ridge else [0.75, 0.25]
         )
         self.proposal = Proposal(self._with_ridge(first, _FIRST_RIDGE_SHARE))
+        self._patches: deque[Mixture] = deque(maxlen=_MAX_PATCHES)
         self._used: Counter[Proposal] = Counter()  # how many draws each proposal has made
         self.points, self._log_density = np.empty((0, target.size)), np.empty(0)
         # At each point, the density of the present proposal, and the summed densities of all earlier draws.
@@ -132,16 +135,33 @@ class Adaptation:
         return _capped(self._log_density - np.log(self._pooled))
 
     def refit(self) -> None:
+        self._patch()
         weights, self._earlier = self.capped_weights, self._pooled
         core, _, self._covariance = self._fit(weights, self._covariance)
         flat_weights = _capped(_FLATTENING * self._log_density - np.log(self._earlier))
         flattened, *moments = self._fit(flat_weights, self._covariance)
         mixture = self._with_ridge(_blend([core, flattened, _guards(*moments)], _SHARES), _RIDGE_SHARE)
+        if self._patches:
+            mixture = _blend(
+                [mixture, *self._patches],
+                [1 - _PATCH_SHARE, *[_PATCH_SHARE / len(self._patches)] * len(self._patches)],
+            )
         log_mixture, screen = mixture.log_density(self.points), None
         if self._target.costly:
             screen = Screen.fitted(self.points, self._log_density, log_mixture, weights)
         self.proposal = Proposal(mixture, screen)
         self._present = np.exp(log_mixture) * (screen.chance(self.points, log_mixture) if screen else 1.0)
+
+    def _patch(self) -> None:
+        """Centre a component on each point that weighs far too much (Raftery & Bao 2010).
+
+        It has found a narrow branch, which a fit to all points would go on missing.
+        """
+        if len(self._used) < 2:  # the first proposal misses everywhere
+            return
+        squares = self.weights**2
+        for point in self.points[squares > _OUTWEIGHS * squares.sum()]:
+            self._patches.append(_single(point, self._target.covariance_at(point)))
 
     def _with_ridge(self, mixture: Mixture, share: float) -> Mixture:
         return _blend([mixture, self._ridge], [1 - share, share]) if self._ridge else mixture

@@ -46,10 +46,10 @@ def _walk(posterior: Posterior, mode: Floats, index: int, spacing: float) -> lis
 
     def slice_near(point: Floats) -> Slice:
         information = posterior.information(point)
-        height, point = settle(posterior, point, _inverse(information, others))
+        height, point = settle(posterior, point, conditional_covariance(information, others))
         log_volume = -np.linalg.slogdet(information[np.ix_(others, others)])[1] / 2
         information[index, index] += 2 / spacing**2
-        return Slice(height + log_volume, point, _inverse(information, smooth))
+        return Slice(height + log_volume, point, conditional_covariance(information, smooth))
 
     slices = [slice_near(mode)]
     top = slices[0].log_mass
@@ -64,7 +64,7 @@ def _walk(posterior: Posterior, mode: Floats, index: int, spacing: float) -> lis
     return [own._replace(log_mass=own.log_mass - top) for own in slices if np.isfinite(own.log_mass)]
 
 
-def _inverse(information: Floats, free: np.ndarray) -> Floats:
+def conditional_covariance(information: Floats, free: np.ndarray) -> Floats:
     """The covariance of the `free` parameters while the rest are held still."""
     covariance, block = np.zeros_like(information), np.ix_(free, free)
     covariance[block] = np.linalg.inv(information[block])

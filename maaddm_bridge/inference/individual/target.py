@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.inference.individual.mode import Profile, explore
 from maaddm_bridge.inference.individual.posterior import Posterior
-from maaddm_bridge.inference.individual.ridges import Slice, ridge_slices
+from maaddm_bridge.inference.individual.ridges import Slice, conditional_covariance, ridge_slices
 from maaddm_bridge.inference.parameter_map import ParameterMap
 
 _RIGHT_ANGLE = np.pi / 2
+_TIGHT_SD = 0.1
 FLAT_VARIANCE = np.pi**2 / 4 - 2  # of the angle of an evenly spread share
 
 
@@ -20,7 +21,7 @@ class Target:
 
     Discounts often pile up against 0 or 1. A logit or probit would stretch that pile into a long, bent tail in
     which chains stick; as an angle it is a hump. A multimodal parameter is also warped so that its ragged profile
-    becomes flat, and the others are measured from where they are best at that value of it.
+    becomes flat, and the well-known others are measured from where they are best at that value of it.
     """
 
     def __init__(self, mapping: ParameterMap) -> None:
@@ -28,16 +29,23 @@ class Target:
         self.size, self.costly = posterior.size, mapping.method != "static"
         self.n_trials = len(mapping.data)
         mode, covariance, profiles = explore(posterior)
-        self._warps = {
-            index: _Warp(profile, _angle(mode), posterior.multimodal) for index, profile in profiles.items()
-        }
         self.mean, self.covariance = self._in_angles(mode, covariance)
+        # The best value of a loose parameter wanders between branches, and following it would tear the others apart.
+        followed = 1 / (1 + (np.diag(self.covariance) / _TIGHT_SD**2) ** 2)
+        followed[posterior.multimodal] = 0.0
+        self._warps = {index: _Warp(profile, _angle(mode), followed) for index, profile in profiles.items()}
         self._at_mode = mode, covariance
 
     def ridge(self) -> list[Slice]:
         # A walk takes as long as a thousand draws of a cheap likelihood, and a hundred of a costly one.
         slices = ridge_slices(self._posterior, *self._at_mode, walks=4 if self.costly else 1)
         return [Slice(own.log_mass, *self._in_angles(own.centre, own.covariance)) for own in slices]
+
+    def covariance_at(self, point: Floats) -> Floats:
+        """That of a normal distribution with the posterior's curvature at one point."""
+        centre = ndtri(np.clip(self._shares(point[None])[0][0], 0.005, 0.995))
+        smooth = np.setdiff1d(np.arange(self.size), self._posterior.multimodal)
+        return self._in_angles(centre, conditional_covariance(self._posterior.information(centre), smooth))[1]
 
     def _in_angles(self, centre: Floats, covariance: Floats) -> tuple[Floats, Floats]:
         """A normal distribution on the posterior's own coordinates, as one on these."""
@@ -77,7 +85,7 @@ class Target:
 class _Warp:
     """Bins over a multimodal parameter's range. Each keeps some mass, in case the profile is wrong there."""
 
-    def __init__(self, profile: Profile, centre: Floats, multimodal: list[int]) -> None:
+    def __init__(self, profile: Profile, centre: Floats, followed: Floats) -> None:
         heights = np.exp(profile.log_density - profile.log_density.max())
         sharp, blunt = heights[1:] + heights[:-1], heights[1:] ** 0.4 + heights[:-1] ** 0.4
         inner = 0.8 * sharp / sharp.sum() + 0.19 * blunt / blunt.sum() + 0.005 / len(sharp)
@@ -85,8 +93,7 @@ class _Warp:
         self.edges = np.concatenate([[0.0], profile.shares, [1.0]])
         self.levels = np.append(0.0, masses.cumsum() / masses.sum())
         self.log_stretch = np.log(np.diff(self.edges) / np.diff(self.levels))
-        self.offsets = _angle(profile.at((self.edges[1:] + self.edges[:-1]) / 2)) - centre
-        self.offsets[:, multimodal] = 0.0
+        self.offsets = followed * (_angle(profile.at((self.edges[1:] + self.edges[:-1]) / 2)) - centre)
         self._limits = np.arcsin(2 * self.levels[1:-1] - 1)
 
     def bin_of(self, angles: Floats) -> np.ndarray:

@@ -5,6 +5,7 @@ from maaddm_bridge import fit, simulate
 from maaddm_bridge.core.spec import ModelSpec
 from maaddm_bridge.inference.estimates import summarise
 from maaddm_bridge.inference.individual import chains
+from maaddm_bridge.inference.individual.proposal import Adaptation
 from maaddm_bridge.inference.individual.target import Target
 from maaddm_bridge.inference.parameter_map import ParameterMap
 from maaddm_bridge.tables.study_tables import read_study
@@ -48,6 +49,18 @@ def test_the_ridge_reaches_where_d_is_small(funnel):
     assert d.min() < mean[0] / 3
     assert d.max() > 2 * mean[0]
     assert slices[d.argmin()].covariance[1, 1] > 4 * slices[d.argmax()].covariance[1, 1]
+
+
+def test_a_branch_that_the_proposal_missed_gets_a_component(funnel):
+    target = Target(funnel[0])
+    adaptation = Adaptation(target, np.random.default_rng(0))
+    adaptation.draw(400)
+    adaptation.refit()
+    adaptation.draw(400)
+    far = adaptation.points[:, 0].argmin()
+    adaptation._log_density[far] += np.log(0.2 / adaptation.weights[far])
+    adaptation.refit()
+    assert (adaptation.proposal.mixture.means == adaptation.points[far]).all(axis=1).any()
 
 
 def test_the_reported_effective_size_is_that_of_the_weighted_points():
