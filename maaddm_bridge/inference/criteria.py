@@ -16,7 +16,11 @@ def pointwise_criteria(log_likelihood: Floats, at_mean: Floats) -> dict[str, Flo
     from arviz_stats.base import array_stats  # slow to import
 
     by_trial = np.ascontiguousarray(log_likelihood.T)
-    log_weights, pareto_k = array_stats.psislw(by_trial, r_eff=1, axis=-1)
+    log_weights, pareto_k = -by_trial, np.zeros(len(by_trial))
+    # Where many draws leave a trial to the lapses, its weights have a ceiling and no tail to smooth.
+    tailed = (by_trial == by_trial.min(axis=1, keepdims=True)).mean(axis=1) < 0.02
+    if tailed.any():
+        log_weights[tailed], pareto_k[tailed] = array_stats.psislw(by_trial[tailed], r_eff=1, axis=-1)
     fitted = log_mean_exp(by_trial)
     p_waic = by_trial.var(axis=1, ddof=1)
     return {

@@ -112,6 +112,9 @@ def sample(
             yield kept, last
         if last:
             return
+        if length >= 2 * _MIN_DRAWS:
+            # The first draws had the poorest tuning, and one long stay among them would be slow to wash out.
+            yield Draws(*(own[:, length // 3 :] for own in kept)), False
         # Tuning comes ever more rarely, so that the draws keep their distribution.
         if length * thin >= 2.5 * tuned_at:
             tuner.retune(chains, kept, Draws(*(own[:, tuned_at // thin :] for own in kept)), thin)

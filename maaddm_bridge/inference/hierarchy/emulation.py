@@ -25,6 +25,8 @@ _ONWARD, _DECAY = 0.7, 0.1
 _RISE, _RISE_PER_SQUARE, _RISE_PER_FALL, _SINK = 1.0, 0.1, 0.3, 3.0
 # Up to this squared radius a point can teach the polynomial.
 _BESIDE = 1.3
+# The argument of a warp's logarithm under which it goes on straight.
+_KNEE = 0.12
 
 
 class Emulator(NamedTuple):
@@ -51,10 +53,10 @@ class Emulator(NamedTuple):
 
 @inlined_helper
 def warped(standard: Any, warp: Any) -> Any:
-    """A logarithm that leaves 0 and its slope there as they are. Near its pole it goes on straight."""
+    """A logarithm that leaves 0 and its slope there as they are."""
     inner = 1.0 + warp * standard
-    kept = np.maximum(inner, 0.12)
-    return (np.log(kept) + (inner - kept) * (1 / 0.12)) / warp
+    kept = np.maximum(inner, _KNEE)
+    return (np.log(kept) + (inner - kept) * (1 / _KNEE)) / warp
 
 
 @helper
@@ -74,17 +76,45 @@ def add_ridge(ridge: Floats, knot: int, share: float, sign: float, point: Floats
 
 
 @inlined_helper
+def _across_ridges(own: Emulator, i: int, point: Floats, across: Floats) -> float:
+    """Write how far a point lies from the centre and the ridges. Gives the tables' heights there."""
+    height = 0.0
+    for p in range(point.size):
+        across[p] = point[p] - own.centres[i, p]
+    for table in range(own.tabled.size):
+        knot, share = interval_of(own.knots[i, table], point[own.tabled[table]])
+        height += (1.0 - share) * own.heights[i, table, knot] + share * own.heights[i, table, knot + 1]
+        add_ridge(own.ridges[i, table], knot, share, -1.0, across)
+    return height
+
+
+@helper
+def step_warped(own: Emulator, i: int, point: Floats, step: Floats, new: Floats) -> float:
+    """Write the point that lies a `step` away, in SDs of the warped coordinates. Gives the log Jacobian."""
+    _across_ridges(own, i, point, new)
+    stretch, unit = 1.0, own.extent[i] ** -0.5
+    for p in range(point.size):
+        standard, warp, rest = new[p] * own.scales[i, p], own.warps[i, p], step[p] * unit
+        new[p], step[p] = point[p], 0.0
+        if own.whitening[i, p, p] != 0.0:
+            for q in range(p):
+                rest -= own.whitening[i, p, q] * step[q]
+            step[p] = rest / own.whitening[i, p, p]
+            log = warp * (warped(standard, warp) + step[p])
+            inner = math.exp(log) if log > math.log(_KNEE) else _KNEE * (1.0 + log - math.log(_KNEE))
+            new[p] += ((inner - 1.0) / warp - standard) / own.scales[i, p]
+            stretch *= max(inner, _KNEE) / max(1.0 + warp * standard, _KNEE)
+    return math.log(stretch)
+
+
+@inlined_helper
 def _factors(own: Emulator, i: int, point: Floats, factors: Floats) -> tuple[float, float]:
     """Write the polynomial's factors and then their pairs. Gives what is added to it, and the squared radius."""
-    size, rest = point.size, 0.0
+    size = point.size
     for p in range(size):
         if not own.low[p] <= point[p] <= own.high[p]:
             return -math.inf, 0.0
-        factors[p] = point[p] - own.centres[i, p]
-    for table in range(own.tabled.size):
-        knot, share = interval_of(own.knots[i, table], point[own.tabled[table]])
-        rest += (1.0 - share) * own.heights[i, table, knot] + share * own.heights[i, table, knot + 1]
-        add_ridge(own.ridges[i, table], knot, share, -1.0, factors)
+    rest = _across_ridges(own, i, point, factors)
     squares = 0.0
     for p in range(size):
         factors[p] = warped(factors[p] * own.scales[i, p], own.warps[i, p])

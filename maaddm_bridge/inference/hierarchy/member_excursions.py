@@ -15,12 +15,13 @@ from maaddm_bridge.inference.hierarchy.emulation import (
     emulate,
     interval_of,
     scratch_size,
+    step_warped,
 )
 from maaddm_bridge.kernel import helper
 
 # The steps leave a Student t with these degrees of freedom unchanged.
 _DEGREES = 8.0
-_JUMP_SHARE = 0.25
+_JUMP_SHARE, _WARPED_SHARE = 0.2, 0.25
 
 
 @helper
@@ -109,6 +110,13 @@ def wander(
                     new[p] = knots[knot] + share * width
                     multiply(components.from_point, new, values)
                     hastings = math.log(width / (knots[old_knot + 1] - knots[old_knot]))
+                elif kind > 1.0 - _WARPED_SHARE:
+                    # A random walk in which bent ridges are straight: this frees a point at the tip of one.
+                    step = reach * (0.4 + 1.6 * rng.random()) / math.sqrt(size)
+                    for p in range(size):
+                        moved[p] = step * rng.standard_normal()
+                    hastings = step_warped(emulator, i, point, moved, new)
+                    multiply(components.from_point, new, values)
                 else:
                     # Preconditioned Crank-Nicolson (Cotter et al. 2013). Short steps free a point in the tails.
                     step = reach * min(1.0, 0.15 + 2.5 * rng.random())

@@ -14,7 +14,9 @@ slows the chains and cannot bias them.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +36,8 @@ from maaddm_bridge.inference.hierarchy.training import Lessons
 # Some excursions are on a flattened emulator, and some are short. Both reach and leave places that it underrates.
 _FLATTENINGS, _FLAT_SHARE, _FLAT_SHARE_IN_WARM_UP = (0.25, 0.7), 0.08, 0.45
 _SHORT_SHARE, _SHORT_REACH = 0.06, 0.5
-_LEG_STEPS = 3.0
+# The usual number of legs in the population's excursion, and the share of a participant's steps that each takes.
+LEGS, _LEG_SHARE = 2, 0.25
 
 
 @dataclass(frozen=True)
@@ -102,8 +105,8 @@ class Chains:
             rounds.append((rows, self._likelihood.of(rows)))
         draws = Draws(*(np.empty((len(own), n_draws, *own.shape[1:])) for own in self._state))
         for sweep in range(n_draws * thin):
-            self._draw_means()
-            self._draw_spreads()
+            self._draw_means(self._state)
+            self._draw_spreads(self._state)
             if len(self.tuning.turns):
                 self._move_group(warming_up)
             for rows, likelihood in rounds:
@@ -112,36 +115,36 @@ class Chains:
                 kept[:, sweep // thin] = own
         return draws
 
-    def _draw_means(self) -> None:
-        population, priors, (means, spreads, points, _) = self._population, self._priors, self._state
+    def _draw_means(self, state: Draws, emulated: bool = False) -> None:
+        """In place, as are all moves. On the `emulated` posterior the priors are their normal stand-ins."""
+        population, priors, (means, spreads, points, _) = self._population, self._priors, state
         precision = np.tensordot(spreads**-2, self._mean_forms, 1) + np.diag(priors.precision)
         pull = np.tensordot(points @ population.precision(spreads), population.loadings, 2)
         noise = apply(np.linalg.cholesky(precision), self._rng.standard_normal(means.shape))
         pull += priors.precision * priors.centre + noise
         proposal = np.linalg.solve(precision, pull[..., None])[..., 0]
+        rise = priors.beyond_normal(proposal) - priors.beyond_normal(means)
         # Terms are independent here, so each is accepted on its own.
-        ratio = (
-            np.maximum(priors.beyond_normal(proposal) - priors.beyond_normal(means), -1e100) @ self._same_term
-        )
+        ratio = np.where(np.isfinite(rise), 0.0 if emulated else rise, -1e100) @ self._same_term
         threshold = -self._rng.standard_exponential(points[:, 0].shape)[:, population.term_of_mean]
         np.copyto(means, proposal, where=threshold < ratio)
 
-    def _draw_spreads(self) -> None:
-        population, priors, (means, spreads, points, _) = self._population, self._priors, self._state
+    def _draw_spreads(self, state: Draws) -> None:
+        population, priors, (means, spreads, points, _) = self._population, self._priors, state
         half_squares = population.squares(points - population.centres(means)) / 2
         shape = (len(population.members) * population.ranks - 1) / 2
         share = self._rng.random(spreads.shape) * gammainc(shape, half_squares / priors.floor**2)
         with np.errstate(divide="ignore", invalid="ignore"):
             proposal = np.sqrt(half_squares / gammaincinv(shape, share))
-        np.copyto(
-            spreads, proposal, where=self._accepts(priors.of_spreads(proposal) - priors.of_spreads(spreads))
-        )
+        accepted = self._accepts(priors.of_spreads(proposal) - priors.of_spreads(spreads))
+        np.copyto(spreads, proposal, where=accepted)
 
     def _move_group(self, warming_up: bool) -> None:
         state = self._state
         groups, points = state.groups, state.points.copy()
-        expected = self._likelihood.map(self._group_excursion, groups, points, self._streams)
-        moved = Draws(*np.hsplit(groups, [state.means.shape[1]]), points, self._likelihood.totals(points))
+        moved = Draws(*np.hsplit(groups, [state.means.shape[1]]), points, np.empty_like(state.log_likelihood))
+        expected = self._group_excursion(groups, moved)
+        moved.log_likelihood[:] = self._likelihood.totals(points)
         prior = self._priors.beyond_normal(moved.means) - self._priors.beyond_normal(state.means)
         rise = (moved.log_likelihood - state.log_likelihood).sum(axis=1) + prior.sum(axis=1)
         accepted = self._accepts(rise - expected)
@@ -151,18 +154,34 @@ class Chains:
         for old, new in zip(state, moved, strict=True):
             old[accepted] = new[accepted]
 
-    def _group_excursion(self, group: Floats, points: Floats, rng: np.random.Generator) -> float:
-        """In place. Its two kinds of leg alternate, and it ends with the kind it began with, so it is reversible."""
-        tuning, rows = self.tuning, self.tuning.trusted
-        given, rise = (tuning.emulator, self._components, tuning.guide), 0.0
-        settings = np.array([np.full(len(rows), _LEG_STEPS), tuning.reach[rows], np.ones(len(rows))])
-        for leg in range(1 + tuning.legs):
-            if leg:
-                path = np.array([points[rows]] * 2)
-                rise += wander(*given, group, rows, settings, path, rng).sum()
-                points[rows] = path[1]
-            turns = tuning.turns if 2 * leg == tuning.legs else tuning.turns[tuning.turns[:, 1] > 1]
-            rise += migrate(*given, rng.permutation(turns), tuning.group_reach, group, points, rng)
+    def _group_excursion(self, groups: Floats, moved: Draws) -> Floats:
+        """Gives each chain's rise in the emulated log-likelihood. `moved` holds views of the `groups`."""
+        tuning, rows, rise = self.tuning, self.tuning.trusted, np.zeros(len(groups))
+        given, slow = (tuning.emulator, self._components, tuning.guide), tuning.turns[tuning.turns[:, 1] > 1]
+        settings = np.array(
+            [np.ceil(_LEG_SHARE * tuning.steps[rows]), tuning.reach[rows], np.ones(len(rows))]
+        )
+
+        def carry(turns: Ints, group: Floats, points: Floats, rng: np.random.Generator) -> float:
+            return migrate(*given, rng.permutation(turns), tuning.group_reach, group, points, rng)
+
+        def refresh(group: Floats, points: Floats, rng: np.random.Generator) -> float:
+            path = np.array([points[rows]] * 2)
+            expected = wander(*given, group, rows, settings, path, rng)
+            points[rows] = path[1]
+            return float(expected.sum())
+
+        def by_chain(move: Callable[..., float]) -> None:
+            rise[:] += self._likelihood.map(move, groups, moved.points, self._streams)
+
+        leg = [partial(by_chain, refresh), partial(by_chain, partial(carry, slow))]
+        if tuning.legs > LEGS:
+            # Where participants press against an end of the range, none can be carried far.
+            leg[1:1] = [partial(self._draw_means, moved, emulated=True), partial(self._draw_spreads, moved)]
+        stages = [partial(by_chain, partial(carry, tuning.turns)), *leg * tuning.legs]
+        # Each stage is reversible, and so is the whole, since it runs backwards as often as forwards.
+        for stage in stages[:: self._rng.choice([1, -1])]:
+            stage()
         return rise
 
     def _move_members(self, rows: Ints, likelihood: SharedLikelihood, flat_share: float) -> None:

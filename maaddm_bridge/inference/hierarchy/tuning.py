@@ -12,21 +12,23 @@ from maaddm_bridge.inference.group.surrogate import Posteriors
 from maaddm_bridge.inference.hierarchy.ascent import Summit
 from maaddm_bridge.inference.hierarchy.priors import Hyperpriors
 from maaddm_bridge.inference.hierarchy.rehearsal import Rehearsals, autocorrelation_time
-from maaddm_bridge.inference.hierarchy.sweeps import Chains, Draws, Tuning
+from maaddm_bridge.inference.hierarchy.sweeps import LEGS, Chains, Draws, Tuning
 from maaddm_bridge.inference.hierarchy.training import Trainer
 
 N_CHAINS = 4
 _ARCHIVE = 400
 # The summed variance of errors that the population's excursion may take on with participants' own legs.
-_TRUSTED_VARIANCE, _LEGS, _MAX_LEGS = 0.8, 2, 4
+_TRUSTED_VARIANCE, _MAX_LEGS = 0.8, 4
 # The acceptance under which steps are shortened: of a participant's excursions, and of the population's.
 _ACCEPTANCE, _GROUP_ACCEPTANCE, _MIN_REACH = 0.35, 0.4, 0.03
 # A term joins the population's move if participants owe this much of their place to the population; and with
 # the second share, each of its legs.
-_POOLED, _MUCH_POOLED, _MAX_TRIES = 0.2, 0.6, 8
+_POOLED, _MUCH_POOLED, _MAX_TRIES = 0.2, 0.6, 4
 # Autocorrelation times count from this many draws. They call for more work beyond `_SLOW` sweeps, and for a
 # participant also beyond `_LAGGING` times the usual one.
 _TELLING_DRAWS, _SLOW, _LAGGING, _MAX_REPEATS = 40, 3.5, 1.5, 8
+# The factor on the steps of one who has lagged. A rehearsal is too short to show rare long stays in the tails.
+_PATIENCE = 3.0
 
 
 class Tuner:
@@ -38,7 +40,7 @@ class Tuner:
         self._trainer = Trainer(population, self._summit)
         self._rehearsals = Rehearsals(population, self._summit, self._trainer, rng)
         self._tries: dict[int, int] = {}  # by term
-        self._legs = _LEGS
+        self._legs, self._patience = LEGS, np.ones(len(population.members))
 
     def start(self) -> Chains:
         """Chains scattered about the posterior's mode."""
@@ -80,7 +82,12 @@ class Tuner:
         order = np.argsort(variances)
         trusted = np.sort(order[variances[order].cumsum() < _TRUSTED_VARIANCE])
         if latest.means.shape[1] >= _TELLING_DRAWS:
-            repeats = _repeats(accepted, thin * autocorrelation_time(latest.points).max(axis=1), repeats)
+            times = thin * autocorrelation_time(latest.points).max(axis=1)
+            lags = times / max(_LAGGING * np.median(times), _SLOW)
+            repeats, self._patience = (
+                _repeats(accepted, lags, repeats),
+                np.where(lags > 1, _PATIENCE, self._patience),
+            )
             times = thin * autocorrelation_time(latest.groups)
             terms = np.append(self._population.term_of_mean, self._population.term_of_spread)
             for term in np.unique(terms[times > _SLOW]).tolist():
@@ -96,7 +103,7 @@ class Tuner:
             self._legs if len(trusted) > len(accepted) / 3 else 0,
             float(_reach(old.group_reach, group_accepted, _GROUP_ACCEPTANCE)),
             _reach(old.reach, accepted, _ACCEPTANCE),
-            steps,
+            steps * self._patience,
             repeats,
         )
 
@@ -109,12 +116,12 @@ class Tuner:
         return np.array([*self._tries.items()], dtype=np.int64).reshape(-1, 2)
 
 
-def _repeats(accepted: Floats, times: Floats, old: Ints) -> Ints:
+def _repeats(accepted: Floats, lags: Floats, old: Ints) -> Ints:
     """More excursions for those who lag through their own refusals. One who only follows the population gets none.
 
     They are powers of two, so that few sets of participants need a density of their own.
     """
-    wanted = np.minimum(old * times / max(_LAGGING * np.median(times), _SLOW), 8 * (1 - accepted))
+    wanted = np.minimum(old * lags, 8 * (1 - accepted))
     return np.clip(2 ** np.ceil(np.log2(wanted)), 1, _MAX_REPEATS).astype(np.int64)
 
 

@@ -56,3 +56,10 @@ def test_the_sd_and_p_waic_are_those_of_a_sample():
 def test_pareto_k_is_the_tail_index_of_the_importance_ratios():
     ratios = stats.pareto.ppf((np.arange(4000)[:, None] + 0.5) / 4000, [1 / 0.3, 1 / 0.9])
     assert pointwise_criteria(-np.log(ratios), np.zeros(2))["pareto_k"] == pytest.approx([0.3, 0.9], abs=0.04)
+
+
+def test_a_trial_that_many_draws_leave_to_the_lapses_has_a_loo():
+    terms = np.maximum(np.random.default_rng(0).normal(-12, 1, (1000, 2)), [-12, -np.inf])
+    found = pointwise_criteria(terms, np.zeros(2))
+    assert found["loo"][0] == pytest.approx(2 * np.log(np.exp(-terms[:, 0]).mean()))
+    assert found["pareto_k"][0] == 0 != found["pareto_k"][1]

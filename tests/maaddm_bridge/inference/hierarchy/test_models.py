@@ -114,7 +114,7 @@ def test_fixed_viewing_is_fitted_from_a_log_alone(tmp_path, command):
 
 def test_a_joint_hierarchy_finds_the_pull_and_no_discount():
     fixed = {"d": 4e-4, "sigma": 0.03, "t_er": 400.0, "st": 100.0, "t_pull": 400.0}
-    table = design(5, 100, np.random.default_rng(0))
+    table = design(4, 70, np.random.default_rng(0))
     tables = maaddm_bridge.simulate(table, fixed | {"theta": 1.0, "pull": 0.9}, method="joint")
     fitted = maaddm_bridge.fit(*tables, hierarchical=True, method="joint", fixed=fixed)
     group = fitted.group.set_index("parameter")
