@@ -152,7 +152,8 @@ def _components(names: list[str]) -> tuple[Floats, Ints, Ints]:
 
     Also gives each row's spread, and for each spread its term's first coefficient.
     """
-    rows, spread_of, terms = np.zeros((len(names), len(names))), np.empty(len(names), dtype=np.int64), []
+    rows, spread_of = np.zeros((len(names), len(names))), np.empty(len(names), dtype=np.int64)
+    terms: list[int] = []
     for name in dict.fromkeys(names):
         own = np.flatnonzero(np.array(names) == name)
         contrasts = np.linalg.svd(np.ones((1, len(own))))[2][1:]

@@ -68,7 +68,7 @@ class Summit:
         population, priors, height = self._population, self._priors, -np.inf
         design = population.loadings.reshape(self.modes.size, -1)
         for _ in range(_MAX_STEPS):
-            means = np.linalg.lstsq(design, self.modes.ravel())[0]
+            means = np.linalg.lstsq(design, self.modes.ravel())[0].astype(np.float64)
             self.means = np.where(np.isfinite(priors.of_means(means)), means, priors.centre)
             self._centres, surrogate = population.centres(self.means), self._pinned(self.modes)
             if pooling:

@@ -14,7 +14,9 @@ from maaddm_bridge.inference.hierarchy.emulation import warped
 
 # A warp of 0 would divide by it. The others bound a warp, its step, and how near its pole a point may lie.
 UNWARPED, _MAX_WARP, _MAX_STEP, _NEAR_POLE = 1e-6, 0.7, 0.2, 0.85
-_WARP_STEPS, _WARP_POINTS, _WARP_PENALTY = 2, 600, 5.0
+_WARP_STEPS, _WARP_POINTS = 2, 600
+# As the weight of so many points. A thin ridge needs a large curvature, which must not be held back.
+_WARP_PENALTY, _SLIGHT_PENALTY = 5.0, 0.02
 
 
 class Frame(NamedTuple):
@@ -66,22 +68,24 @@ def _improved_warps(standard: Floats, heights: Floats, smooth: Flags, paired: Fl
     standard, heights = standard[::stride], heights[::stride]
     for _ in range(_WARP_STEPS):
         bent = warped(standard, warps)
-        features, slope, curvature = fit_quadratic(bent, heights, paired)
+        features, slope, curvature = fit_quadratic(bent, heights, paired, _SLIGHT_PENALTY)
         by_warp = (slope - bent @ curvature) * (warped(standard, warps + 1e-4) - bent) * (1e4 * smooth)
         both = np.hstack([features, by_warp - by_warp.mean(axis=0)])
-        penalties = np.append(np.ones(features.shape[1]), np.full(len(warps), _WARP_PENALTY))
+        penalties = np.append(np.full(features.shape[1], _SLIGHT_PENALTY), np.full(len(warps), _WARP_PENALTY))
         wanted = ridge_regression(both, heights - heights.mean() + by_warp @ warps, penalties)[-len(warps) :]
         warps = np.clip(np.clip(wanted, warps - _MAX_STEP, warps + _MAX_STEP), low, high)
         warps = np.where(np.abs(warps) < 1e-3, UNWARPED, warps)
     return warps
 
 
-def fit_quadratic(points: Floats, heights: Floats, paired: Flags) -> tuple[Floats, Floats, Floats]:
+def fit_quadratic(
+    points: Floats, heights: Floats, paired: Flags, penalty: float
+) -> tuple[Floats, Floats, Floats]:
     """The centred features, the slope at 0 and the curvature, which is 0 but between `paired` coefficients."""
     (first, second), bend = np.nonzero(np.triu(paired)), np.zeros(paired.shape)
     features = np.hstack([points[:, first] * points[:, second], points])
     features -= features.mean(axis=0)
-    weights = ridge_regression(features, heights - heights.mean(), np.ones(features.shape[1]))
+    weights = ridge_regression(features, heights - heights.mean(), np.full(features.shape[1], penalty))
     bend[first, second] = weights[: len(first)]
     return features, weights[len(first) :], -bend - bend.T
 

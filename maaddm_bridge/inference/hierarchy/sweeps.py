@@ -142,7 +142,8 @@ class Chains:
     def _move_group(self, warming_up: bool) -> None:
         state = self._state
         groups, points = state.groups, state.points.copy()
-        moved = Draws(*np.hsplit(groups, [state.means.shape[1]]), points, np.empty_like(state.log_likelihood))
+        means, spreads = np.hsplit(groups, [state.means.shape[1]])
+        moved = Draws(means, spreads, points, np.empty_like(state.log_likelihood))
         expected = self._group_excursion(groups, moved)
         moved.log_likelihood[:] = self._likelihood.totals(points)
         prior = self._priors.beyond_normal(moved.means) - self._priors.beyond_normal(state.means)

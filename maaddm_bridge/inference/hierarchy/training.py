@@ -106,7 +106,9 @@ class Trainer:
             )
             describe(emulator, i, points, scratch, np.empty((0, 0)), values)
             values += 0.5 * (departures @ fallback[i] * departures).sum(axis=1)
-            found[i] += fit_quadratic(departures * scales, values, self._paired)[2] * np.outer(scales, scales)
+            found[i] += fit_quadratic(departures * scales, values, self._paired, _PENALTIES[2])[2] * np.outer(
+                scales, scales
+            )
         return found
 
     def _blank(self, draws: Floats) -> Emulator:
@@ -135,12 +137,16 @@ class Trainer:
             knots,
             heights,
             ridges,
-            *np.zeros((5, count, size)),
-            np.zeros((count, size, size)),
-            np.zeros(count),
-            np.full(count, np.inf),
-            np.zeros((count, len(self._products))),
-            np.zeros((count, (self._products[:, 2] == size).sum())),
+            centres=np.zeros((count, size)),
+            scales=np.zeros((count, size)),
+            warps=np.zeros((count, size)),
+            least=np.zeros((count, size)),
+            most=np.zeros((count, size)),
+            whitening=np.zeros((count, size, size)),
+            extent=np.zeros(count),
+            ceiling=np.full(count, np.inf),
+            weights=np.zeros((count, len(self._products))),
+            quadratic=np.zeros((count, (self._products[:, 2] == size).sum())),
         )
 
     def _cover(self, emulator: Emulator, i: int, points: Floats, heights: Floats, room: Floats) -> None:

@@ -54,7 +54,7 @@ class Tuner:
         spreads = np.maximum(spreads * rng.lognormal(0, 0.3, (N_CHAINS, len(spreads))), 1.5 * floor)
         state = Draws(np.tile(means, (N_CHAINS, 1)), spreads, points, self._likelihood.totals(points))
         ones, nobody, turns = np.ones(len(modes), np.int64), np.arange(0), self._turns(spreads.min(axis=0))
-        tuning = Tuning(emulator, guide, turns, nobody, 0, 1.0, 1.0 * ones, steps, ones)
+        tuning = Tuning(emulator, guide, turns, nobody, 0, 1.0, ones.astype(np.float64), steps, ones)
         return Chains(self._population, self._likelihood, tuning, state, rng)
 
     def _first_archive(self, spreads: Floats) -> Floats:

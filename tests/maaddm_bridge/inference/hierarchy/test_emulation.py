@@ -64,6 +64,6 @@ def test_warps_straighten_a_ridge_on_which_a_product_is_fixed():
     for _ in range(3):
         frame = framing.frame_for(points, heights, 1e-6 * np.eye(2), paired[0], paired, warps)
         bent = emulation.warped((points - frame.centres) * frame.scales, warps)
-        features, warps = framing.fit_quadratic(bent, heights, paired)[0], frame.warps
+        features, warps = framing.fit_quadratic(bent, heights, paired, 1.0)[0], frame.warps
         misfits.append(np.linalg.lstsq(features, heights - heights.mean())[1][0])
     assert misfits[-1] < misfits[0] / 3
