@@ -1,10 +1,10 @@
 """The hierarchical sampler beside its peers, in CPU seconds on one core.
 
-    python -m benchmarks.group [PART...] [--peers DIR] [--before DIR] [--set NAME] [--participants N]
+    python -m benchmarks.group [PART...] [--peers DIR] [--set NAME] [--participants N]
 
 The parts are static, exact, joint, nutpie, addm, threads, growth and variability. `--peers` holds the environments
-cmdstan (conda-forge) and hssm (with hddm-wfpt); a peer that is not there is left out. `--before` is a checkout of
-another version, whose separate exact fits are timed too. `nutpie` needs that package here.
+cmdstan (conda-forge) and hssm (with hddm-wfpt); a peer that is not there is left out.
+`nutpie` needs that package here.
 
 The peers make a short run that starts inside the posterior with its scales known. Our start, warm-up and
 diagnostics are counted, and theirs are not.
@@ -15,11 +15,8 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import pickle
 import subprocess
-import sys
 import time
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -27,13 +24,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-import gazeprep
 import maaddm_bridge
 from benchmarks import cmdstan
 from benchmarks.group_studies import design, simulate_study
-from benchmarks.harness import SHARED, print_table
+from benchmarks.harness import print_table
+from benchmarks.hierarchy_times import Tables, converged_fit, real_tables
 from maaddm_bridge.engines.wiener import varied
 from maaddm_bridge.inference.estimates import MIN_ESS, summarise
 from maaddm_bridge.inference.group.population import Population, SharedLikelihood
@@ -48,30 +44,7 @@ CENTRED = np.array([1, 1, 1, 1, 0, 0])
 PEER_WARM_UP = 19
 # A tree of depth 3, which is the least that NUTS builds in tens of dimensions.
 LEAST_GRADIENTS_A_DRAW = 7
-SEPARATE_FITS = """
-import pickle, sys, time, maaddm_bridge
-trials, dwells = pickle.load(sys.stdin.buffer)
-maaddm_bridge.fit(trials.head(30), dwells, method="exact")
-start = time.process_time()
-maaddm_bridge.fit(trials, dwells, method="exact")
-print(time.process_time() - start)
-"""
 Row = tuple[str, str, str, str]
-Tables = tuple[pd.DataFrame, pd.DataFrame | None]
-
-
-def converged_fit(tables: Tables, **keywords: Any) -> tuple[float, float, float]:
-    """The CPU and the wall seconds to convergence, and the smallest ESS of the group's means and spreads."""
-    first = tables[0][tables[0]["participant"] == tables[0]["participant"].iloc[0]]
-    maaddm_bridge.fit(first, tables[1], maximum_likelihood=True, **keywords)  # compiles
-    summarise("", "", {"import": np.arange(40.0).reshape(2, 20)})
-    start = time.process_time(), time.perf_counter()
-    fitted = maaddm_bridge.fit(*tables, hierarchical=True, **keywords)
-    seconds, table = (time.process_time() - start[0], time.perf_counter() - start[1]), fitted.parameters
-    assert table["converged"].all()
-    return *seconds, pd.concat([table[table["participant"] == "group"], fitted.tables["spreads"]])[
-        "ess"
-    ].min()
 
 
 class Parts:
@@ -80,13 +53,7 @@ class Parts:
 
     @cached_property
     def tables(self) -> Tables:
-        folder = SHARED / "choice" / self.given.set
-        results = gazeprep.run(
-            folder / "fixations.csv.gz", behavior=folder / "trials.csv.gz", no_fit=True, jobs=1
-        )
-        chosen = results.participants["participant"][: self.given.participants]
-        trials, dwells = results.model_tables(with_slow=True)
-        return trials[trials["participant"].isin(chosen)], dwells[dwells["participant"].isin(chosen)]
+        return real_tables(self.given.set, self.given.participants)
 
     def population(self, method: str, count: int | None = None) -> Population:
         study = maaddm_bridge.read_study(*self.tables, maaddm_bridge.ModelSpec())
@@ -116,30 +83,18 @@ class Parts:
             yield "", "", theirs, f"{ess / seconds * own_seconds / least:.0f}x"
 
     def exact(self) -> Iterator[Row]:
-        seconds = yield from self._against_stan("exact")
-        if self.given.before:
-            done = subprocess.run(
-                [sys.executable, "-c", SEPARATE_FITS],
-                input=pickle.dumps(self.tables),
-                cwd=self.given.before,
-                env=os.environ | {"PYTHONPATH": str(self.given.before)},
-                check=True,
-                stdout=subprocess.PIPE,
-            )
-            separate = float(done.stdout)
-            yield "", "", f"separate fits before: {separate:.1f} s", f"{seconds / separate:.1f}x their time"
+        yield from self._against_stan("exact")
 
     def joint(self) -> Iterator[Row]:
         yield from self._against_stan("joint")
 
-    def _against_stan(self, method: str) -> Any:
+    def _against_stan(self, method: str) -> Iterator[Row]:
         seconds, _, ess = converged_fit(self.tables, method=method)
         work, ours = f"a converged {method} fit", f"{seconds:.0f} s (group ESS {ess:.0f})"
         if np.isnan(theirs := MIN_ESS / self.stan_rate):
             yield work, ours, "", ""
         else:
             yield work, ours, f"CmdStan, static: {theirs:.0f} s (extrapolated)", f"{theirs / seconds:.1f}x"
-        return seconds
 
     def threads(self) -> Iterator[Row]:
         one, two = (converged_fit(self.tables, method="exact", threads=count)[1] for count in (1, 2))
@@ -323,12 +278,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["static", "exact", "growth"])
     parser.add_argument("--peers", type=lambda text: Path(text).resolve())
-    parser.add_argument("--before", type=lambda text: Path(text).resolve())
     parser.add_argument("--set", default="yang_krajbich/food")
     parser.add_argument("--participants", type=int)
     parser.add_argument("--peer-draws", type=int, default=400)
     given = parser.parse_args()
-    warnings.simplefilter("ignore", gazeprep.DataWarning)
     parts = Parts(given)
     print_table(
         ["work", "ours", "peer", "ratio"], (row for part in given.parts for row in getattr(parts, part)())
