@@ -104,7 +104,9 @@ def sample(
     for length in _WARM_UP:
         windows.append(chains.run(length, warming_up=length < _WARM_UP[-1]))
         tuner.retune(chains, _joined(windows[-2:]), windows[-1], thin)
-    kept, tuned_at = chains.run(_FIRST_ROUND), 0
+    # The joint likelihood is costly, and its emulator takes many points to learn.
+    growth, first = (1.4, _ROUND) if population.own.method == "joint" else (2.5, _FIRST_ROUND)
+    kept, tuned_at = chains.run(first), 0
     while True:
         length = kept.spreads.shape[1]
         last = length >= _MAX_DRAWS and thin == _MAX_THINNING
@@ -116,7 +118,7 @@ def sample(
             # The first draws had the poorest tuning, and one long stay among them would be slow to wash out.
             yield Draws(*(own[:, length // 3 :] for own in kept)), False
         # Tuning comes ever more rarely, so that the draws keep their distribution.
-        if length * thin >= 2.5 * tuned_at:
+        if length * thin >= growth * tuned_at:
             tuner.retune(chains, kept, Draws(*(own[:, tuned_at // thin :] for own in kept)), thin)
             tuned_at = length * thin
         if length >= _MAX_DRAWS:

@@ -141,7 +141,7 @@ def _term(own: Emulator, k: int, factors: Floats) -> float:
 
 @helper
 def emulate(own: Emulator, i: int, point: Floats, factors: Floats) -> float:
-    """Participant i's log-likelihood, up to a constant. `factors` is scratch space, of `scratch_size`."""
+    """Participant i's log-likelihood; until trained, up to a constant. `factors` is scratch space."""
     rest, squares = _factors(own, i, point, factors)
     if rest == -math.inf:
         return rest

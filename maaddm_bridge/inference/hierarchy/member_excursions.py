@@ -71,10 +71,11 @@ def wander(
     """Move the participants in `rows` on from `path[0]`, and write where they are to each later `path`.
 
     `settings` has rows of steps between two of these, their longest size up to 1, and the power to which the
-    emulated posterior is raised. Gives the rise in true log-likelihood at which each end is just accepted.
+    emulated posterior is raised. Gives rows of the rise in true log-likelihood at which each end is just accepted,
+    and of the emulated log-likelihood at the start and at the end.
     """
     size, n_means = components.spread.size, components.loadings.shape[2]
-    expected, root, scratch = np.empty(rows.size), np.empty((size + 1, size)), np.empty((6, size))
+    found, root, scratch = np.empty((3, rows.size)), np.empty((size + 1, size)), np.empty((6, size))
     precisions, centres, values = scratch[0], scratch[1], scratch[2]
     white, moved, new = scratch[3], scratch[4], scratch[5]
     factors, n_tables, n_intervals = (
@@ -136,5 +137,6 @@ def wander(
                 if -rng.standard_exponential() < power * (new_height - height) + hastings:
                     copy(new, point)
                     squares, height, prior = _whiten(root, values, unit, white), new_height, new_prior
-        expected[row] = power * (height - first_height) - (prior - first_prior)
-    return expected
+        found[0, row] = power * (height - first_height) - (prior - first_prior)
+        found[1, row], found[2, row] = first_height - first_prior, height - prior
+    return found

@@ -36,6 +36,8 @@ from maaddm_bridge.inference.hierarchy.training import Lessons
 # Some excursions are on a flattened emulator, and some are short. Both reach and leave places that it underrates.
 _FLATTENINGS, _FLAT_SHARE, _FLAT_SHARE_IN_WARM_UP = (0.25, 0.7), 0.08, 0.45
 _SHORT_SHARE, _SHORT_REACH = 0.06, 0.5
+# The number of moves in a hole, and their steps, reach and flattening.
+_STIRS, _STIRRING = 10, np.array([[4.0], [0.4], [0.35]])
 # The usual number of legs in the population's excursion, and the share of a participant's steps that each takes.
 LEGS, _LEG_SHARE = 2, 0.25
 
@@ -52,10 +54,11 @@ class Tuning:
     )
     legs: int  # how often they do
     group_reach: float  # below 1, it shortens the steps, since the emulator is poor
-    # By participant: their reach, the steps of an excursion, and their excursions in a sweep.
+    # The rest are by participant: first their reach, the steps of an excursion, and their excursions in a sweep.
     reach: Floats
     steps: Floats
     repeats: Ints
+    holes: Floats  # the likelihood's excess over the emulator from which a chain is helped out
 
 
 class Draws(NamedTuple):
@@ -168,9 +171,9 @@ class Chains:
 
         def refresh(group: Floats, points: Floats, rng: np.random.Generator) -> float:
             path = np.array([points[rows]] * 2)
-            expected = wander(*given, group, rows, settings, path, rng)
+            found = wander(*given, group, rows, settings, path, rng)
             points[rows] = path[1]
-            return float(expected.sum())
+            return float(found[0].sum())
 
         def by_chain(move: Callable[..., float]) -> None:
             rise[:] += self._likelihood.map(move, groups, moved.points, self._streams)
@@ -199,7 +202,8 @@ class Chains:
         def excursion(group: Floats, own: Floats, path: Floats, rng: np.random.Generator) -> Floats:
             return wander(tuning.emulator, self._components, tuning.guide, group, rows, own, path, rng)
 
-        expected = self._likelihood.map(excursion, state.groups, settings, paths, self._streams)
+        found = self._likelihood.map(excursion, state.groups, settings, paths, self._streams)
+        expected, before, after = np.swapaxes(found, 0, 1)
         points, log_likelihood = paths[:, 1], likelihood.totals(paths[:, 1])
         errors = log_likelihood - state.log_likelihood[:, rows] - expected
         accepted, full = self._accepts(errors), ~flat & ~short
@@ -208,6 +212,24 @@ class Chains:
         chain, row = np.nonzero(accepted)
         state.points[chain, rows[row]] = points[accepted]
         state.log_likelihood[chain, rows[row]] = log_likelihood[accepted]
+        excess = state.log_likelihood[:, rows] - np.where(accepted, after, before)
+        for chain, row in np.argwhere(excess > tuning.holes[rows]):
+            self._stir(chain, rows[row : row + 1])
+
+    def _stir(self, chain: int, rows: Ints) -> None:
+        """Short moves for one participant who is where the emulator is far too low, and from where few excursions
+        are accepted. They find the rim of that hole. They may not leave it, since nobody outside gets them.
+        """
+        tuning, state, (i,) = self.tuning, self._state, rows
+        given = (tuning.emulator, self._components, tuning.guide, state.groups[chain], rows, _STIRRING)
+        for _ in range(_STIRS):
+            path = np.array([state.points[chain, rows]] * 2)
+            expected, _, emulated = wander(*given, path, self._streams[chain])[:, 0]
+            log_likelihood = self._likelihood.of(rows).totals(path[1:])
+            self.lessons.add(rows, path[1:], log_likelihood)
+            rise = log_likelihood[0, 0] - state.log_likelihood[chain, i] - expected
+            if self._accepts(rise) and log_likelihood[0, 0] - emulated > tuning.holes[i]:
+                state.points[chain, i], state.log_likelihood[chain, i] = path[1, 0], log_likelihood[0, 0]
 
     def _accepts(self, log_ratio: Floats) -> np.ndarray:
         return -self._rng.standard_exponential(log_ratio.shape) < log_ratio

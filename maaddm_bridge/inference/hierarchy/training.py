@@ -89,9 +89,11 @@ class Trainer:
             best = max(
                 [heights.max(), *(own.log_likelihood[i].max() for own in self._summit.ridges.values())]
             )
-            emulator.ceiling[i] = best - offset + _HEADROOM * (1 + size / 6)
+            emulator.ceiling[i] = best + _HEADROOM * (1 + size / 6)
             rest = np.sqrt(weights) * errors - features[:, n_terms:] @ change[n_terms:]
             emulator.quadratic[i] += ridge_regression(features[:, :n_low], rest, penalties[:n_low])
+            emulator.weights[i, 0] += offset
+            emulator.quadratic[i, 0] += offset
             emulator.heights[i] += change[n_terms:].reshape(emulator.heights[i].shape)
         return emulator
 

@@ -29,6 +29,8 @@ _POOLED, _MUCH_POOLED, _MAX_TRIES = 0.2, 0.6, 4
 _TELLING_DRAWS, _SLOW, _LAGGING, _MAX_REPEATS = 40, 3.5, 1.5, 8
 # The factor on the steps of one who has lagged. A rehearsal is too short to show rare long stays in the tails.
 _PATIENCE = 3.0
+# The depth of a hole in the emulator, and what is added for each SD of its usual error.
+_HOLE, _HOLE_SDS = 2.0, 2.0
 
 
 class Tuner:
@@ -41,6 +43,8 @@ class Tuner:
         self._rehearsals = Rehearsals(population, self._summit, self._trainer, rng)
         self._tries: dict[int, int] = {}  # by term
         self._legs, self._patience = LEGS, np.ones(len(population.members))
+        # Beside so costly a likelihood, steps on the emulator are nearly free.
+        self._patience[:] = _PATIENCE if population.own.method == "joint" else 1.0
 
     def start(self) -> Chains:
         """Chains scattered about the posterior's mode."""
@@ -54,7 +58,9 @@ class Tuner:
         spreads = np.maximum(spreads * rng.lognormal(0, 0.3, (N_CHAINS, len(spreads))), 1.5 * floor)
         state = Draws(np.tile(means, (N_CHAINS, 1)), spreads, points, self._likelihood.totals(points))
         ones, nobody, turns = np.ones(len(modes), np.int64), np.arange(0), self._turns(spreads.min(axis=0))
-        tuning = Tuning(emulator, guide, turns, nobody, 0, 1.0, ones.astype(np.float64), steps, ones)
+        tuning = Tuning(
+            emulator, guide, turns, nobody, 0, 1.0, ones.astype(np.float64), steps, ones, np.inf * ones
+        )
         return Chains(self._population, self._likelihood, tuning, state, rng)
 
     def _first_archive(self, spreads: Floats) -> Floats:
@@ -105,6 +111,7 @@ class Tuner:
             _reach(old.reach, accepted, _ACCEPTANCE),
             steps * self._patience,
             repeats,
+            _HOLE + _HOLE_SDS * np.sqrt(variances),
         )
 
     def _turns(self, spreads: Floats) -> Ints:

@@ -6,7 +6,7 @@ from scipy.special import expit, ndtr
 
 import maaddm_bridge
 from benchmarks.group_studies import design, simulate_study
-from maaddm_bridge.inference.hierarchy import training
+from maaddm_bridge.inference.hierarchy import training, tuning
 from tests.maaddm_bridge import studies
 
 SLOPE, REACH = 1.5, 6.0
@@ -61,7 +61,7 @@ def assert_same_posterior(fitted, names, weights, moments, means, spreads):
 
 
 def spoil_the_emulator(monkeypatch):
-    """It then misplaces every participant by about an SD."""
+    """It then misplaces every participant by about an SD, and chains are often in its holes."""
     trained = training.Trainer.trained
 
     def tilted(*arguments):
@@ -71,6 +71,7 @@ def spoil_the_emulator(monkeypatch):
         return emulator
 
     monkeypatch.setattr(training.Trainer, "trained", tilted)
+    monkeypatch.setattr(tuning, "_HOLE", -0.5)
 
 
 @pytest.mark.parametrize("spoilt", [False, True])
