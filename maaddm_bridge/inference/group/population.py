@@ -51,6 +51,9 @@ class Population:
             name for name in factors if all(len(levels_of(data, [name])[0]) == 1 for data in people)
         ]
         self.whole = ParameterMap(model, everyone, method, terms)
+        # A constant that follows each one's trials, such as their fastest RT, is for the group their mean.
+        for name, first in self.members[0].fixed.items():
+            self.whole.fixed[name] = first + float(np.mean([own.fixed[name] - first for own in self.members]))
         self.own = ParameterMap(model, everyone, method, merged(term.within(self.between) for term in terms))
         self.places = [self._places(member) for member in self.members]
         self.observed = np.array([np.isin(np.arange(len(self.own.cells)), own) for own in self.places])

@@ -20,7 +20,9 @@ from maaddm_bridge.inference.hierarchy.emulation import (
 from maaddm_bridge.kernel import helper
 
 # Where the surrogate is poor, as at an end of a range, only short tries succeed.
-_SHORT_SHARE, _STEPS_PER_NUMBER = 0.25, 8
+_SHORT_SHARE, _STEPS_PER_NUMBER = 0.25, 6
+# Each participant's surrogate is concave, so that their sum can be too narrow. Some tries flatten it.
+_FLAT_SHARE, _FLATTENING = 0.4, 0.3
 
 
 @helper
@@ -166,20 +168,23 @@ def migrate(
             _fill_sites(components, guide, groups[0], term, i, values[i, 0], centres[i, 0], sites[i])
         for _ in range(turns[turn, 1]):
             copy(groups[0], groups[1])
-            evidence = _log_evidence(components, groups[1], own, numbers, sites, tried_centres)
+            evidence = first_evidence = _log_evidence(
+                components, groups[1], own, numbers, sites, tried_centres
+            )
             short = rng.random() < _SHORT_SHARE
+            power = _FLATTENING if short or rng.random() < _FLAT_SHARE else 1.0
             for _ in range(2 if short else _STEPS_PER_NUMBER * numbers.size):
-                length = reach * math.exp(0.5 * rng.standard_normal()) * (0.4 if short else 1.5)
+                length = reach * math.exp(0.5 * rng.standard_normal()) * (0.7 if short else 1.6)
                 first, second = int(rng.random() * len(guide.archive)), int(rng.random() * len(guide.archive))
                 for k in numbers:
                     difference = guide.archive[first, k] - guide.archive[second, k]
                     groups[2, k] = groups[1, k] + length / math.sqrt(numbers.size) * difference
                 stepped = _log_evidence(components, groups[2], own, numbers, sites, tried_centres)
-                if -rng.standard_exponential() < stepped - evidence:
+                if -rng.standard_exponential() < power * (stepped - evidence):
                     evidence = stepped
                     for k in numbers:
                         groups[1, k] = groups[2, k]
-            misfit = gain = 0.0
+            misfit, gain = (1.0 - power) * (evidence - first_evidence), 0.0
             for i in range(count):
                 multiply(components.loadings[i], groups[1, :n_means], centres[i, 1])
                 misfit += _carry(components, guide, own, groups, centres[i], sites[i], values[i])

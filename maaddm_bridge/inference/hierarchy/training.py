@@ -9,7 +9,7 @@ import numpy as np
 from maaddm_bridge.core.observations import Flags, Ints
 from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.inference.group.population import Population
-from maaddm_bridge.inference.group.surrogate import Posteriors
+from maaddm_bridge.inference.group.surrogate import Posteriors, Surrogate
 from maaddm_bridge.inference.hierarchy.ascent import Summit
 from maaddm_bridge.inference.hierarchy.emulation import Emulator, describe, scratch_size
 from maaddm_bridge.inference.hierarchy.framing import UNWARPED, fit_quadratic, frame_for, ridge_regression
@@ -57,13 +57,15 @@ class Trainer:
         summit = self._summit
         emulator = self._blank(summit.modes[None])
         for i, room in enumerate(Posteriors(self._population, summit.surrogate, summit.spreads).covariances):
-            self._cover(emulator, i, summit.modes[i, None], np.zeros(1), room)
+            self._cover(emulator, i, summit.modes[i, None], np.zeros(1), room, summit.surrogate)
         return emulator
 
-    def trained(self, lessons: Lessons, points: Floats, log_likelihood: Floats, room: Floats) -> Emulator:
+    def trained(
+        self, lessons: Lessons, points: Floats, log_likelihood: Floats, room: Floats, guess: Surrogate
+    ) -> Emulator:
         """Draws from the posterior, by draw and participant, say which of the lessons matter.
 
-        The trained region is at least as wide as the covariances in `room`.
+        The trained region is at least as wide as the covariances in `room`. Where lessons are few, the `guess` holds.
         """
         emulator, size = self._blank(points), points.shape[-1]
         n_terms, n_low, tops = len(self._products), emulator.quadratic.shape[1], log_likelihood.max(axis=0)
@@ -75,7 +77,7 @@ class Trainer:
             heights = np.maximum(heights, top - 2 * depth)
             weights = 1 / (1 + (np.maximum(top - heights, 0) / depth) ** 6)
             near = heights > top - 1.3 * depth
-            self._cover(emulator, i, known[near], heights[near], room[i])
+            self._cover(emulator, i, known[near], heights[near], room[i], guess)
             features = np.zeros((len(known), len(penalties)))
             describe(emulator, i, known, np.ones(scratch_size(emulator)), features, np.empty(0))
             errors = heights - features @ np.append(emulator.weights[i], emulator.heights[i])
@@ -151,8 +153,10 @@ class Trainer:
             quadratic=np.zeros((count, (self._products[:, 2] == size).sum())),
         )
 
-    def _cover(self, emulator: Emulator, i: int, points: Floats, heights: Floats, room: Floats) -> None:
-        """Frame these points of a participant, and begin their polynomial as the quadratic at their mode."""
+    def _cover(
+        self, emulator: Emulator, i: int, points: Floats, heights: Floats, room: Floats, guess: Surrogate
+    ) -> None:
+        """Frame these points of a participant, and begin their polynomial as the `guess`."""
         summit, smooth, size = self._summit, ~self._population.multimodal, points.shape[1]
         across = points.copy()
         for table, p in enumerate(emulator.tabled):
@@ -163,10 +167,10 @@ class Trainer:
         for name, value in frame._asdict().items():
             getattr(emulator, name)[i] = value
         self._warps[i], sds = frame.warps, smooth / frame.scales
-        curvature, centre = summit.surrogate.curvature[i], np.where(smooth, frame.centres, summit.modes[i])
+        curvature, centre = guess.curvature[i], np.where(smooth, frame.centres, summit.modes[i])
         quadratic = np.zeros((size + 1, size + 1))
         quadratic[:size, :size] = -curvature * np.outer(sds, sds) * (1 - np.eye(size) / 2)
-        quadratic[:size, size] = (summit.surrogate.slope[i] - curvature @ centre) * sds
+        quadratic[:size, size] = (guess.slope[i] - curvature @ centre) * sds
         first, second, third, _ = self._products.T
         emulator.weights[i] = np.where(third == size, quadratic[first, second], 0.0)
         emulator.quadratic[i] = emulator.weights[i, : emulator.quadratic.shape[1]]

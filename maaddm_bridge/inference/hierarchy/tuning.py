@@ -23,7 +23,7 @@ _TRUSTED_VARIANCE, _MAX_LEGS = 0.8, 4
 _ACCEPTANCE, _GROUP_ACCEPTANCE, _MIN_REACH = 0.35, 0.4, 0.03
 # A term joins the population's move if participants owe this much of their place to the population; and with
 # the second share, each of its legs.
-_POOLED, _MUCH_POOLED, _MAX_TRIES = 0.2, 0.6, 4
+_POOLED, _MUCH_POOLED, _MAX_TRIES = 0.2, 0.6, 8
 # Autocorrelation times count from this many draws. They call for more work beyond `_SLOW` sweeps, and for a
 # participant also beyond `_LAGGING` times the usual one.
 _TELLING_DRAWS, _SLOW, _LAGGING, _MAX_REPEATS = 40, 3.5, 1.5, 8
@@ -80,7 +80,9 @@ class Tuner:
         room = Posteriors(
             self._population, self._rehearsals.surrogate, self._rehearsals.widened(spreads)
         ).covariances
-        emulator = self._trainer.trained(chains.lessons, some.points, some.log_likelihood, room)
+        emulator = self._trainer.trained(
+            chains.lessons, some.points, some.log_likelihood, room, self._rehearsals.surrogate
+        )
         guide, steps, _ = self._rehearsals.rehearse(emulator, pooled.points[-1], means, spreads, some.groups)
         accepted, group_accepted = chains.acceptance()
         # The variance of the emulator's error over an excursion, if that is normal.

@@ -121,3 +121,12 @@ def test_a_joint_hierarchy_finds_the_pull_and_no_discount():
     assert fitted.parameters["converged"].all()
     assert group.at["theta", "low"] < 1 < group.at["theta", "high"]
     assert 0 < group.at["pull", "low"] < 0.9 < group.at["pull", "high"]
+
+
+def test_the_groups_tau_is_a_share_of_the_mean_fastest_rt():
+    table, model = design(4, 60, np.random.default_rng(0)), {"model": "value", "fixed": {"sv": 0, "sz": 0}}
+    truth = values_table(table, t_er=[200.0, 400, 600, 800], v0=0.0, v1=0.3, a=2.0, z=0.5)
+    trials, dwells = maaddm_bridge.simulate(table, truth, method="static", **model)
+    fitted = maaddm_bridge.fit(trials, dwells, method="static", maximum_likelihood=True, **model)
+    means, fastest = fitted.group.set_index("parameter")["mean"], trials.groupby("participant")["rt_ms"].min()
+    assert means["tau"] == pytest.approx(means["t_er"] / fastest.mean())
