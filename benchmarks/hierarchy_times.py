@@ -31,11 +31,14 @@ from benchmarks.harness import SHARED, print_table
 
 Tables = tuple[pd.DataFrame, pd.DataFrame | None]
 
+_FOR_THE_GOAL = {
+    name: f"where(frame == 'dislike', 3 - {name}, {name})" for name in ("value_left", "value_right")
+}
 # Every set with RTs and dwells, and the settings that it needs. The copies hold only those whom their papers kept.
 SETS: dict[str, dict[str, Any]] = {
     **{f"yang_krajbich/{name}": {} for name in ("food", "gda", "tl", "compassion", "envy")},
     **{name: {} for name in ("krajbich_2010", "tavares_2017", "froemer_2025", "lupkin_2023")},
-    "sepulveda_2020": {"log": {"compute": {"value": "where(frame == 'dislike', 3 - value, value)"}}},
+    "sepulveda_2020": {"log": {"compute": _FOR_THE_GOAL}},
     "krajbich_rangel_2011": {},
     "molter_2022_all": {},
     **{f"thomas_2021/{size}": {"value_scale": "1-10"} for size in (9, 16, 25, 36)},
