@@ -40,7 +40,7 @@ SETS: dict[str, dict[str, Any]] = {
     **{name: {} for name in ("krajbich_2010", "tavares_2017", "froemer_2025", "lupkin_2023")},
     "sepulveda_2020": {"log": {"compute": _FOR_THE_GOAL}},
     "krajbich_rangel_2011": {},
-    "molter_2022_all": {},
+    "molter_2022_all": {"value_range": {"m": [2, 62], "p": [0.16, 0.89]}},
     **{f"thomas_2021/{size}": {"value_scale": "1-10"} for size in (9, 16, 25, 36)},
 }
 _EARLIER_FIT = """
