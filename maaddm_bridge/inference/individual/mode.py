@@ -17,7 +17,7 @@ from maaddm_bridge.core.parameters import Floats
 from maaddm_bridge.inference.individual.posterior import Posterior
 
 _COARSE_POINTS, _FINE_BINS = 50, 150
-# How far under the best log density the scan stops, and how far under it the fine bins reach.
+# How far under the best log density the upward scan stops, and how far under it the fine bins reach.
 _HOPELESS, _NEGLIGIBLE = 30.0, 11.0
 _NEWTON_STEPS, _RESTARTS, _SEARCH = 5, 4, {"ftol": 1e-7, "gtol": 0.05, "maxiter": 10}
 # In SDs of the posterior, as the trials' gradients suggest it; and how far the curvature may depart from theirs.
@@ -118,7 +118,8 @@ def _scan(posterior: Posterior, index: int, mode: Floats, covariance: Floats) ->
     here = min(int(ndtr(mode[index]) * _COARSE_POINTS), _COARSE_POINTS - 1)
     found: dict[float, tuple[float, Floats]] = {}
     best = -np.inf
-    for shares in (grid[here:], grid[:here][::-1]):
+    # Where late gaze follows the choice, a second mode lies at a t_er of 0, beyond a valley of any depth.
+    for shares, depth in ((grid[here:], _HOPELESS), (grid[:here][::-1], np.inf)):
         point, trend = mode, np.zeros_like(mode)
         for step, share in enumerate(shares):
             last, point = point, point + trend
@@ -127,7 +128,7 @@ def _scan(posterior: Posterior, index: int, mode: Floats, covariance: Floats) ->
             trend = _TREND * (point - last) if step else trend
             height += point[index] ** 2 / 2
             found[share], best = (height, point.copy()), max(best, height)
-            if not height > best - _HOPELESS:
+            if not height > best - depth:
                 break
     shares = np.array(sorted(found))
     return Profile(shares, *(np.array([found[share][part] for share in shares]) for part in (0, 1)))
