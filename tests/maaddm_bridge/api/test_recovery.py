@@ -48,6 +48,8 @@ def test_the_model_check_passes_where_the_model_holds_and_fails_where_gaze_follo
     estimates = fit(trials, dwells, method="exact").parameters
     assert check_model(trials, dwells, estimates, repeats=12)["inside"].all()
 
+    # With 200 trials, the static theta would lie only just at the edge of its range.
+    trials, dwells = simulate(design(800), CLOTHING)
     last = ~dwells["trial"].duplicated(keep="last")
     dwells.loc[last, "option"] = trials["choice"].to_numpy()
     estimates = fit(trials, dwells, method="exact").parameters

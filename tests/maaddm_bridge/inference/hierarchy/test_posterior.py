@@ -60,6 +60,12 @@ def assert_same_posterior(fitted, names, weights, moments, means, spreads):
             assert found["sd"] == pytest.approx(sd, rel=0.1)
 
 
+@pytest.fixture(autouse=True)
+def _long_chains(monkeypatch):
+    """Chains that only just converge have a Monte Carlo error of 0.05 SD, which would hide a bias."""
+    monkeypatch.setattr("maaddm_bridge.inference.hierarchy.converging._MIN_DRAWS", 700)
+
+
 def spoil_the_emulator(monkeypatch):
     """It then misplaces every participant by about an SD, and chains are often in its holes."""
     trained = training.Trainer.trained
