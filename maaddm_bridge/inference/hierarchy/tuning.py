@@ -57,9 +57,17 @@ class Tuner:
         points = np.where(np.isfinite(self._likelihood.totals(points))[..., None], points, modes)
         spreads = np.maximum(spreads * rng.lognormal(0, 0.3, (N_CHAINS, len(spreads))), 1.5 * floor)
         state = Draws(np.tile(means, (N_CHAINS, 1)), spreads, points, self._likelihood.totals(points))
-        ones, nobody, turns = np.ones(len(modes), np.int64), np.arange(0), self._turns(spreads.min(axis=0))
         tuning = Tuning(
-            emulator, guide, turns, nobody, 0, 1.0, ones.astype(np.float64), steps, ones, np.inf * ones
+            emulator,
+            guide,
+            self._turns(spreads.min(axis=0)),
+            trusted=np.arange(0),
+            legs=0,
+            group_reach=1.0,
+            reach=np.ones(len(modes)),
+            steps=steps,
+            repeats=np.ones(len(modes), np.int64),
+            holes=np.full(len(modes), np.inf),
         )
         return Chains(self._population, self._likelihood, tuning, state, rng)
 
